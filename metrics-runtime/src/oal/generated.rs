@@ -1,0 +1,1 @@
+//! What `oal!` expands to.

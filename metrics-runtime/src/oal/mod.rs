@@ -1,0 +1,4 @@
+//! The `oal` layer.
+
+#[doc(hidden)]
+pub mod generated;

@@ -1,0 +1,1 @@
+//! `dropwizard-ewma.json`

@@ -1,0 +1,1 @@
+//! `flink-meter-view.json`

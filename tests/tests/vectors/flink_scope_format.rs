@@ -1,0 +1,1 @@
+//! `flink-scope-format.json`

@@ -1,0 +1,1 @@
+//! `rocketmq-stats.json`

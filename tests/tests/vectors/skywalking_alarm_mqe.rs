@@ -1,0 +1,1 @@
+//! `skywalking-alarm-mqe.json`

@@ -1,0 +1,1 @@
+//! `skywalking-alarm-window.json`

@@ -1,0 +1,1 @@
+//! `storm-log-lines.json`

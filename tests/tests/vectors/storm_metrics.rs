@@ -1,0 +1,1 @@
+//! `storm-metrics.json`
