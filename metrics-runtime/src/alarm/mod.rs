@@ -1,1 +1,6 @@
-//! The `alarm` layer.
+//! Rules that watch series and raise alarms, in the process itself.
+
+mod hooks;
+mod notice;
+
+pub use notice::{Alarm, Reading};

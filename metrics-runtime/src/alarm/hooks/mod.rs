@@ -1,0 +1,1 @@
+//! Delivers alarms and recoveries to callbacks and outside services.
