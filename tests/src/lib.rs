@@ -1,1 +1,3 @@
 //! Shared support for the tests in `tests/`.
+
+pub mod peers;
