@@ -6,6 +6,11 @@
 // Lets the crate use its own macros, which name it by this path.
 extern crate self as metertree;
 
+mod clock;
+mod error;
+mod id;
+
+pub mod data;
 mod window;
 
 mod instrument;
@@ -38,6 +43,9 @@ mod integration;
 #[path = "private.rs"]
 pub mod __private;
 
+pub use clock::{Clock, ManualClock, Moment};
+pub use error::Error;
+pub use id::{Level, Spec};
 pub use integration::*;
 pub use metertree_macros::*;
 #[cfg(feature = "report")]

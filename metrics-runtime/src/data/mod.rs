@@ -1,0 +1,43 @@
+//! What readers and reporters see: plain, mergeable values.
+//!
+//! A [`Snapshot`] holds one [`Series`] per identity. Each has a [`Value`] for the reader's
+//! interval and one since the series began.
+//!
+//! ```
+//! use metertree::data::Statistic;
+//!
+//! let registry = metertree::Registry::new();
+//! let sizes = registry.root().histogram("sizes");
+//! (1..=100).for_each(|size| sizes.record(size));
+//!
+//! let snapshot = registry.reader().get_value_and_reset();
+//! let series = snapshot.get("sizes").unwrap();
+//! assert_eq!(series.interval().count(), Some(100));
+//! assert_eq!(Statistic::Percentile(0.9).of(series, snapshot.elapsed()), Some(90.0));
+//! ```
+
+pub(crate) mod bucket;
+mod calls;
+mod datum;
+mod distribution;
+mod selector;
+mod snapshot;
+mod statistic;
+mod time_cost;
+mod trend;
+mod value;
+
+pub use calls::{Calls, Outcome};
+pub use datum::Datum;
+pub use distribution::Distribution;
+pub use selector::Selector;
+#[cfg(feature = "report")]
+pub(crate) use selector::glob_matches;
+pub use snapshot::{Series, Snapshot};
+pub use statistic::Statistic;
+pub(crate) use time_cost::ScaledNanos;
+pub use time_cost::TimeCost;
+pub use trend::*;
+pub use value::{Tally, Value};
+
+pub use crate::id::{Kind, SeriesId};

@@ -1,0 +1,13 @@
+//! What a series is called: its place in the group tree, its labels, and how it was declared.
+
+mod scope;
+mod series;
+mod spec;
+pub(crate) mod text;
+
+pub use scope::Level;
+pub(crate) use scope::{Scope, Step};
+pub(crate) use series::Descriptor;
+pub use series::{Kind, SeriesId};
+pub(crate) use spec::Options;
+pub use spec::Spec;
