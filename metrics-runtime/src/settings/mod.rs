@@ -1,1 +1,15 @@
-//! The `settings` layer.
+//! Keys and values from any source, read through typed getters that know where each came from.
+
+mod entry;
+mod keys;
+mod spelling;
+mod typed;
+mod units;
+#[cfg(feature = "config")]
+pub(crate) mod yaml;
+
+pub(crate) use entry::{Entry, Origin, Raw};
+pub use keys::Settings;
+pub(crate) use spelling::{nearest, printable, quoted, suggestion};
+pub use typed::Secret;
+pub(crate) use units::parse_duration;
