@@ -1,1 +1,24 @@
-//! The `report` layer.
+//! Reporters: what takes snapshots somewhere.
+//!
+//! Implement [`Reporter`] for a back end of your own. Each reporter has its own reader, thread,
+//! filter and [`Naming`], so none can take another's data or hold it up.
+
+mod context;
+pub(crate) mod destination;
+pub(crate) mod escape;
+mod filter;
+mod kind;
+pub(crate) mod log;
+mod naming;
+mod reporter;
+pub(crate) mod route;
+mod task;
+pub(crate) mod timestamp;
+
+pub use context::{Batch, Context};
+pub(crate) use context::{Profile, Shared};
+pub use naming::Naming;
+pub use reporter::{Reporter, Schedule};
+pub use task::Task;
+
+pub use crate::settings::{Secret, Settings};

@@ -1,0 +1,105 @@
+//! Decides which series a reporter sees, by rules in Flink's syntax.
+
+use super::{Settings, kind};
+use crate::data::{SeriesId, glob_matches};
+use crate::error::Error;
+
+#[derive(Debug)]
+pub(super) struct Filter {
+    /// None passes everything, whereas an empty list passes nothing.
+    includes: Option<Vec<Rule>>,
+    excludes: Vec<Rule>,
+    system: bool,
+    delimiter: String,
+}
+
+impl Filter {
+    /// `delimiter` is the global one.
+    pub(super) fn parse(settings: &Settings, delimiter: char) -> Result<Self, Error> {
+        Ok(Self {
+            includes: rules(settings, "filter.includes")?,
+            excludes: rules(settings, "filter.excludes")?.unwrap_or_default(),
+            system: settings.flag("filter.system")?.unwrap_or(true),
+            delimiter: delimiter.to_string(),
+        })
+    }
+
+    pub(super) fn accepts(&self, id: &SeriesId) -> bool {
+        if !self.system && id.is_system() {
+            return false;
+        }
+        if self.includes.is_none() && self.excludes.is_empty() {
+            return true;
+        }
+        // Flink reads a dot as any character, so rules with dots work there under any delimiter.
+        let segments = id.scope().logical_segments();
+        let scopes = [segments.join(&self.delimiter), segments.join(".")];
+        let any_matches = |rules: &[Rule]| rules.iter().any(|rule| rule.matches(&scopes, id));
+        !any_matches(&self.excludes) && self.includes.as_deref().is_none_or(any_matches)
+    }
+}
+
+fn rules(settings: &Settings, key: &str) -> Result<Option<Vec<Rule>>, Error> {
+    let parse = |text: &String| {
+        Rule::parse(text)
+            .map_err(|why| settings.invalid(key, format!("in the rule {text:?}, {why}")))
+    };
+    let texts = settings.list(key, ';')?;
+    texts
+        .map(|texts| texts.iter().map(parse).collect())
+        .transpose()
+}
+
+/// `scope[:name[:type]]`, each part a list of alternatives.
+#[derive(Debug)]
+struct Rule {
+    scopes: Vec<String>,
+    names: Vec<String>,
+    kinds: Vec<String>,
+}
+
+impl Rule {
+    fn parse(text: &str) -> Result<Self, String> {
+        if text.contains('|') {
+            return Err("`|` is not special; separate alternatives with commas".into());
+        }
+        let text = text.trim_end_matches(':');
+        let mut parts = text.split(':');
+        let mut alternatives = || -> Vec<String> {
+            parts
+                .next()
+                .unwrap_or("*")
+                .split(',')
+                .map(|one| one.trim().to_owned())
+                .collect()
+        };
+        let mut rule = Self {
+            scopes: alternatives(),
+            names: alternatives(),
+            kinds: alternatives(),
+        };
+        if text.is_empty() || parts.next().is_some() {
+            return Err("expected scope, scope:name or scope:name:type".into());
+        }
+        if rule.names.iter().any(String::is_empty) {
+            return Err("the name is empty; `*` matches any".into());
+        }
+        for name in &mut rule.kinds {
+            name.make_ascii_lowercase();
+            if name != "*" && !kind::NAMES.contains(&name.as_str()) {
+                return Err(format!(
+                    "{name:?} is not a type; use {}",
+                    kind::NAMES.join(", ")
+                ));
+            }
+        }
+        Ok(rule)
+    }
+
+    fn matches(&self, scopes: &[String], id: &SeriesId) -> bool {
+        let fits = |patterns: &[String], text| patterns.iter().any(|one| glob_matches(one, text));
+        fits(&self.kinds, kind::name(id.kind()))
+            && fits(&self.names, id.leaf())
+            && scopes.iter().any(|scope| fits(&self.scopes, scope))
+    }
+}

@@ -1,0 +1,210 @@
+//! One JSON object per series and interval. Users store these lines: never change or remove a
+//! field, only add.
+
+use std::fmt::{Display, Write};
+
+use super::sorted;
+use crate::data::{Datum, Distribution, Kind, Rates, Series, Span, Value, Window};
+use crate::report::escape::is_unprintable;
+use crate::report::timestamp::rfc3339;
+use crate::report::{Batch, kind};
+
+const VERSION: u32 = 1;
+
+pub(super) fn lines(batch: &Batch<'_>) -> Vec<String> {
+    let time = rfc3339(batch.time());
+    let line = |(name, series): (String, &Series)| {
+        let id = series.id();
+        let mut line = String::new();
+        object(&mut line, |fields| {
+            fields.integer("v", VERSION);
+            fields.text("time", &time);
+            fields.float("interval_s", batch.snapshot().elapsed().as_secs_f64());
+            fields.text("name", &name);
+            fields.texts("labels", id.labels());
+            let variables = batch.naming().variables(id);
+            if !variables.is_empty() {
+                fields.texts("variables", variables);
+            }
+            fields.text("kind", kind::name(id.kind()));
+            measurements(fields, series);
+            trends(fields, series);
+            if series.is_removed() {
+                fields.key("removed").push_str("true");
+            }
+        });
+        line
+    };
+    sorted(batch, |_| true).into_iter().map(line).collect()
+}
+
+fn measurements(fields: &mut Fields<'_>, series: &Series) {
+    let (interval, kind) = (series.interval(), series.id().kind());
+    let is_reading = matches!(kind, Kind::Gauge | Kind::Custom);
+    if !is_reading {
+        fields.integer("count", count(interval));
+        fields.integer("total", count(series.total()));
+    }
+    match interval {
+        Value::Datum(value) => datum(fields.key("value"), value),
+        Value::Calls(calls) => {
+            fields.integer("errors", calls.errors());
+            fields.integer("panics", calls.panics());
+            fields.integer("cancelled", calls.cancelled());
+            if let Some(in_flight) = calls.in_flight() {
+                fields.integer("in_flight", in_flight);
+            }
+        }
+        Value::Tally(tally) if !interval.is_idle() => {
+            fields.integer("sum", tally.sum());
+            if let Some(mean) = tally.mean() {
+                fields.float("mean", mean);
+            }
+        }
+        _ => {}
+    }
+    if let Some(values) = interval.distribution() {
+        spread(fields, values);
+    }
+    let has_quantity = match interval {
+        Value::Count(_) | Value::SignedCount(_) => true,
+        Value::Calls(calls) => calls.durations().is_some(),
+        _ => !interval.is_idle(),
+    };
+    if let Some(unit) = series.id().unit().filter(|_| has_quantity) {
+        fields.text("unit", unit);
+    }
+}
+
+fn count(value: &Value) -> i128 {
+    match value {
+        Value::SignedCount(change) => (*change).into(),
+        Value::Tally(tally) => tally.times().into(),
+        _ => value.count().unwrap_or(0).into(),
+    }
+}
+
+fn spread(fields: &mut Fields<'_>, values: &Distribution) {
+    fields.integer("sum", values.sum());
+    fields.integer("min", values.min());
+    fields.integer("max", values.max());
+    fields.float("mean", values.mean());
+    let percentiles = values.percentiles([0.5, 0.9, 0.99, 0.999]);
+    for (name, value) in ["p50", "p90", "p99", "p999"].into_iter().zip(percentiles) {
+        fields.integer(name, value);
+    }
+}
+
+fn trends(fields: &mut Fields<'_>, series: &Series) {
+    if let Some(rates) = series.rates() {
+        object(fields.key("rates"), |fields| moving_rates(fields, rates));
+    }
+    let windows = Span::ALL.map(|span| Some((span, series.window(span)?)));
+    if windows.iter().any(Option::is_some) {
+        object(fields.key("windows"), |fields| {
+            for (span, totals) in windows.into_iter().flatten() {
+                object(fields.key(span.as_str()), |fields| window(fields, totals));
+            }
+        });
+    }
+}
+
+fn moving_rates(fields: &mut Fields<'_>, rates: &Rates) {
+    fields.float("mean", rates.mean());
+    fields.float("m1", rates.one_minute());
+    fields.float("m5", rates.five_minutes());
+    fields.float("m15", rates.fifteen_minutes());
+    fields.float("span", rates.over_span());
+    fields.float("span_s", rates.span().as_secs_f64());
+}
+
+fn window(fields: &mut Fields<'_>, window: Window) {
+    fields.float("covered_s", window.covered().as_secs_f64());
+    fields.integer("sum", window.sum());
+    fields.integer("times", window.times());
+    fields.float("tps", window.tps());
+    if let Some(average) = window.average() {
+        fields.float("average", average);
+    }
+}
+
+/// The inside of an object that is being written.
+struct Fields<'a> {
+    out: &'a mut String,
+    empty: bool,
+}
+
+fn object(out: &mut String, fill: impl FnOnce(&mut Fields<'_>)) {
+    out.push('{');
+    fill(&mut Fields { out, empty: true });
+    out.push('}');
+}
+
+impl Fields<'_> {
+    /// Starts a field. The caller writes its value to the result.
+    fn key(&mut self, key: &str) -> &mut String {
+        if !std::mem::take(&mut self.empty) {
+            self.out.push(',');
+        }
+        string(self.out, key);
+        self.out.push(':');
+        self.out
+    }
+
+    fn integer(&mut self, key: &str, value: impl Display) {
+        _ = write!(self.key(key), "{value}");
+    }
+
+    fn float(&mut self, key: &str, value: f64) {
+        datum(self.key(key), &Datum::Float(value));
+    }
+
+    fn text(&mut self, key: &str, value: &str) {
+        string(self.key(key), value);
+    }
+
+    fn texts<'t>(&mut self, key: &str, pairs: impl IntoIterator<Item = (&'t str, &'t str)>) {
+        object(self.key(key), |fields| {
+            pairs
+                .into_iter()
+                .for_each(|(key, value)| fields.text(key, value));
+        });
+    }
+}
+
+fn datum(out: &mut String, value: &Datum) {
+    match value {
+        // Always with a fraction or exponent, for stores that infer a column's type.
+        Datum::Float(number) if number.is_finite() => _ = write!(out, "{number:?}"),
+        Datum::Float(_) | Datum::Null => out.push_str("null"),
+        Datum::Bool(_) | Datum::Int(_) | Datum::UInt(_) => _ = write!(out, "{value}"),
+        Datum::Text(text) => string(out, text),
+        Datum::List(items) => {
+            out.push('[');
+            for (at, item) in items.iter().enumerate() {
+                if at > 0 {
+                    out.push(',');
+                }
+                datum(out, item);
+            }
+            out.push(']');
+        }
+        Datum::Map(entries) => object(out, |fields| {
+            entries
+                .iter()
+                .for_each(|(key, value)| datum(fields.key(key), value));
+        }),
+    }
+}
+
+fn string(out: &mut String, text: &str) {
+    out.push('"');
+    for character in text.chars() {
+        match character {
+            '"' | '\\' | '\n' | '\r' | '\t' => out.extend(character.escape_default()),
+            _ if is_unprintable(character) => _ = write!(out, "\\u{:04x}", u32::from(character)),
+            _ => out.push(character),
+        }
+    }
+    out.push('"');
+}

@@ -1,0 +1,239 @@
+//! The format for people and `grep`: sorted, aligned, scaled, and without what is idle or zero.
+
+use std::fmt::{Display, Write};
+
+use super::{sorted, with_labels};
+use crate::data::{Calls, Datum, ScaledNanos, Series, Statistic, Value};
+use crate::id::text::Quoted;
+use crate::report::Batch;
+use crate::report::escape::one_line;
+use crate::report::timestamp::rfc3339;
+
+/// A longer name sticks out, rather than pushing every other line's values off the screen.
+const MAX_NAME_WIDTH: usize = 64;
+
+/// `heading` asks for a first line with the time, where no logger adds it.
+pub(super) fn lines(batch: &Batch<'_>, heading: bool) -> Vec<String> {
+    let rows: Vec<_> = sorted(batch, |series| !series.interval().is_idle())
+        .into_iter()
+        .map(|(name, series)| {
+            (
+                one_line(&with_labels(&name, series.id().labels())).into(),
+                series,
+            )
+        })
+        .collect();
+    let widths = rows
+        .iter()
+        .map(|(name, _): &(String, _)| name.chars().count());
+    let width = widths
+        .filter(|width| *width <= MAX_NAME_WIDTH)
+        .max()
+        .unwrap_or(0);
+
+    let mut lines = Vec::with_capacity(rows.len() + 1);
+    if heading && !rows.is_empty() {
+        let elapsed = ScaledNanos(batch.snapshot().elapsed().as_nanos() as f64);
+        lines.push(format!(
+            "# metertree {}, last {elapsed}",
+            rfc3339(batch.time())
+        ));
+    }
+    for (name, series) in rows {
+        let mut line = Line(format!("{name:width$} "));
+        line.describe(
+            series,
+            Statistic::Rate.of(series, batch.snapshot().elapsed()),
+        );
+        lines.push(line.0);
+    }
+    lines
+}
+
+/// The outcomes other than success, and the calls in flight, where there are any.
+pub(super) fn notable_outcomes(calls: &Calls) -> impl Iterator<Item = (&'static str, u64)> {
+    [
+        ("errors", calls.errors()),
+        ("panics", calls.panics()),
+        ("cancelled", calls.cancelled()),
+        ("in_flight", calls.in_flight().unwrap_or(0)),
+    ]
+    .into_iter()
+    .filter(|(_, count)| *count > 0)
+}
+
+struct Line(String);
+
+impl Line {
+    fn field(&mut self, name: &str, value: impl Display) {
+        _ = write!(self.0, " {name}={value}");
+    }
+
+    fn rate(&mut self, name: &str, per_second: f64) {
+        self.field(name, format_args!("{}/s", rounded(per_second)));
+    }
+
+    fn count(&mut self, count: impl Display, rate: Option<f64>) {
+        self.field("count", count);
+        if let Some(rate) = rate {
+            self.rate("rate", rate);
+        }
+    }
+
+    fn describe(&mut self, series: &Series, rate: Option<f64>) {
+        let unit = series.id().unit();
+        match series.interval() {
+            Value::Empty => {}
+            Value::Count(count) => self.count(count, rate),
+            Value::SignedCount(change) => self.count(change, rate),
+            Value::Distribution(values) => self.count(values.count(), rate),
+            Value::Datum(datum) => self.field("value", reading(datum, unit)),
+            Value::Calls(calls) => {
+                self.count(calls.count(), rate);
+                notable_outcomes(calls).for_each(|(name, count)| self.field(name, count));
+            }
+            Value::Tally(tally) => {
+                self.count(tally.times(), rate);
+                self.field("sum", quantity(tally.sum(), tally.sum() as f64, unit));
+                if let Some(mean) = tally.mean() {
+                    self.field("mean", quantity(rounded(mean), mean, unit));
+                }
+            }
+        }
+        match series.total() {
+            Value::Count(total) => self.field("total", quantity(total, *total as f64, unit)),
+            Value::SignedCount(total) => self.field("total", quantity(total, *total as f64, unit)),
+            _ => {}
+        }
+        if let Some(values) = series.interval().distribution() {
+            let whole = |value: u64| quantity(value, value as f64, unit);
+            let [p50, p99] = values.percentiles([0.5, 0.99]);
+            self.field("min", whole(values.min()));
+            self.field(
+                "mean",
+                quantity(rounded(values.mean()), values.mean(), unit),
+            );
+            self.field("p50", whole(p50));
+            self.field("p99", whole(p99));
+            self.field("max", whole(values.max()));
+        }
+        if let Some(rates) = series.rates() {
+            self.rate("m1", rates.one_minute());
+            self.rate("m5", rates.five_minutes());
+            self.rate("m15", rates.fifteen_minutes());
+        }
+    }
+}
+
+fn reading(datum: &Datum, unit: Option<&str>) -> String {
+    match datum {
+        Datum::Int(_) | Datum::UInt(_) | Datum::Float(_) => {
+            let value = datum.as_f64().unwrap_or(f64::NAN);
+            match datum {
+                Datum::Float(_) => quantity(significant(value, 6), value, unit),
+                _ => quantity(datum, value, unit),
+            }
+        }
+        // Quoted where it has spaces or `=`, so that it cannot pass for further fields.
+        _ => one_line(&Quoted(&datum.to_string()).to_string()).into_owned(),
+    }
+}
+
+/// Scales `value` if its unit is one of time or size, and otherwise shows `plain` with the unit.
+fn quantity(plain: impl Display, value: f64, unit: Option<&str>) -> String {
+    match unit {
+        Some(_) if !value.is_finite() => plain.to_string(),
+        Some("ns" | "nanoseconds") => ScaledNanos(value).to_string(),
+        Some("us" | "µs" | "microseconds") => ScaledNanos(value * 1e3).to_string(),
+        Some("ms" | "milliseconds") => ScaledNanos(value * 1e6).to_string(),
+        Some("s" | "seconds") => ScaledNanos(value * 1e9).to_string(),
+        Some("B" | "By" | "bytes") => bytes(value),
+        Some(unit) if unit.chars().all(|c| c.is_alphabetic() || "%/°".contains(c)) => {
+            format!("{plain}{unit}")
+        }
+        _ => plain.to_string(),
+    }
+}
+
+fn bytes(mut value: f64) -> String {
+    let mut unit = "B";
+    for larger in ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"] {
+        if value.abs() >= 1023.5 {
+            (value, unit) = (value / 1024.0, larger);
+        }
+    }
+    format!("{}{unit}", significant(value, 3))
+}
+
+/// To one decimal, or to two digits where that would leave fewer: `20.1`, `0.017`.
+fn rounded(value: f64) -> String {
+    if value.abs() < 1.0 {
+        significant(value, 2)
+    } else {
+        decimals(value, 1)
+    }
+}
+
+/// To so many digits, though whole ones are never dropped. Extremes get an exponent.
+fn significant(value: f64, digits: i32) -> String {
+    if value == 0.0 || !value.is_finite() {
+        return value.to_string();
+    }
+    match value.abs().log10().floor() as i32 {
+        exponent @ -6..20 => decimals(value, (digits - 1 - exponent).max(0) as usize),
+        _ => format!("{value:.1e}"),
+    }
+}
+
+fn decimals(value: f64, places: usize) -> String {
+    let text = format!("{value:.places$}");
+    if places == 0 {
+        text
+    } else {
+        text.trim_end_matches('0').trim_end_matches('.').to_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_rates_are_not_rounded_to_zero() {
+        let shown = [
+            0.0,
+            1.0 / 3600.0,
+            0.996,
+            1.467,
+            20.066,
+            100.0,
+            -2.25e6,
+            3e-40,
+        ]
+        .map(rounded);
+        assert_eq!(
+            shown,
+            [
+                "0", "0.00028", "1", "1.5", "20.1", "100", "-2250000", "3.0e-40"
+            ]
+        );
+    }
+
+    #[test]
+    fn sizes_take_the_fitting_unit() {
+        let shown = [
+            0.0,
+            1023.0,
+            1024.0,
+            1536.0,
+            1_048_575.0,
+            -4096.0,
+            u64::MAX as f64,
+        ]
+        .map(bytes);
+        assert_eq!(
+            shown,
+            ["0B", "1023B", "1KiB", "1.5KiB", "1MiB", "-4KiB", "16EiB"]
+        );
+    }
+}
