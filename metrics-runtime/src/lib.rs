@@ -9,9 +9,18 @@ extern crate self as metertree;
 mod clock;
 mod error;
 mod id;
+mod route;
+mod sync;
 
 pub mod data;
 mod window;
+
+mod cell;
+mod family;
+mod metric;
+mod registry;
+#[cfg(feature = "testing")]
+pub mod testing;
 
 mod instrument;
 #[cfg(feature = "oal")]
@@ -45,8 +54,29 @@ pub mod __private;
 
 pub use clock::{Clock, ManualClock, Moment};
 pub use error::Error;
+pub use family::{Family, LabelValues, Member};
 pub use id::{Level, Spec};
 pub use integration::*;
 pub use metertree_macros::*;
+pub use metric::{
+    Assignable, Counter, CustomMetric, Gauge, GaugeValue, Histogram, Mean, Meter, Metric, Metrics,
+    Reduced, Reducer, SignedCounter, Stats, Timer, TimerGuard,
+};
 #[cfg(feature = "report")]
 pub use pipeline::*;
+pub use registry::{Group, Reader, Registry};
+
+/// The top of the global group tree.
+pub fn root() -> Group {
+    Registry::global().root()
+}
+
+/// A new, independent reader of the global registry.
+pub fn reader() -> Reader {
+    Registry::global().reader()
+}
+
+/// All that the global registry has recorded since the program started. It disturbs no reader.
+pub fn snapshot() -> data::Snapshot {
+    Registry::global().snapshot()
+}

@@ -2,11 +2,12 @@
 
 mod stopwatch;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
 use once_cell::sync::Lazy;
 
+use crate::sync::Lock;
 pub(crate) use stopwatch::Stopwatch;
 
 /// A point in time on both clocks: rates use the monotonic one, timestamps the wall clock.
@@ -41,6 +42,12 @@ impl Moment {
 pub struct Clock(Option<ManualClock>);
 
 impl Clock {
+    pub(crate) fn watch(&self, watcher: Weak<dyn Watcher>) {
+        if let Some(manual) = &self.0 {
+            manual.0.lock().watchers.push(watcher);
+        }
+    }
+
     /// The current time.
     pub fn now(&self) -> Moment {
         static STARTED: Lazy<Instant> = Lazy::new(Instant::now);
@@ -66,7 +73,19 @@ impl Clock {
 /// assert_eq!(reader.get_value_and_reset().elapsed(), Duration::from_secs(60));
 /// ```
 #[derive(Clone, Debug)]
-pub struct ManualClock(Arc<Mutex<Moment>>);
+pub struct ManualClock(Arc<Lock<Manual>>);
+
+#[derive(Debug)]
+struct Manual {
+    now: Moment,
+    watchers: Vec<Weak<dyn Watcher>>,
+}
+
+/// Is told the time just before and just after a manual clock jumps. Nothing is recorded in
+/// between, so a history can place every event exactly.
+pub(crate) trait Watcher: Send + Sync {
+    fn time_is(self: Arc<Self>, now: Moment);
+}
 
 impl ManualClock {
     /// A clock that stands at 2024-01-01 00:00:00 UTC.
@@ -76,28 +95,35 @@ impl ManualClock {
 
     /// A clock whose time of day is `wall`.
     pub fn starting_at(wall: SystemTime) -> Self {
-        Self(Arc::new(Mutex::new(Moment {
+        let now = Moment {
             monotonic: Duration::ZERO,
             wall,
+        };
+        Self(Arc::new(Lock::new(Manual {
+            now,
+            watchers: Vec::new(),
         })))
     }
 
-    /// Lets time pass, and returns the new time.
+    /// Lets time pass, and returns the new time. Rates and windows follow at once.
     pub fn advance(&self, by: Duration) -> Moment {
-        self.update(|now| {
+        self.tell_watchers();
+        {
+            let now = &mut self.0.lock().now;
             now.monotonic = now.monotonic.saturating_add(by);
             now.wall = now.wall.checked_add(by).unwrap_or(now.wall);
-        })
+        }
+        self.tell_watchers()
     }
 
     /// Steps the time of day, as an administrator or NTP would. No time passes.
     pub fn set_wall(&self, wall: SystemTime) {
-        self.update(|now| now.wall = wall);
+        self.0.lock().now.wall = wall;
     }
 
     /// The current time.
     pub fn now(&self) -> Moment {
-        self.update(|_| {})
+        self.0.lock().now
     }
 
     /// This clock in the form that a registry takes.
@@ -105,10 +131,16 @@ impl ManualClock {
         Clock(Some(self.clone()))
     }
 
-    fn update(&self, change: impl FnOnce(&mut Moment)) -> Moment {
-        let mut now = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        change(&mut now);
-        *now
+    fn tell_watchers(&self) -> Moment {
+        let mut manual = self.0.lock();
+        manual.watchers.retain(|watcher| watcher.strong_count() > 0);
+        let (now, watchers) = (manual.now, manual.watchers.clone());
+        drop(manual);
+        watchers
+            .iter()
+            .filter_map(Weak::upgrade)
+            .for_each(|watcher| watcher.time_is(now));
+        now
     }
 }
 

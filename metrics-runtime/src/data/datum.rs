@@ -103,6 +103,7 @@ macro_rules! convert {
     )+};
 }
 
+convert!(() => |_nothing| Self::Null);
 convert!(bool => |value| Self::Bool(value));
 convert!(i8, i16, i32, i64, u8, u16, u32 => |value| Self::Int(value.into()));
 convert!(isize, usize, u64 => |value| Self::from(value as i128));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Kind, Rates, SeriesId, Span, TimeCost, Trends, Value, Window};
+use super::{Datum, Kind, Rates, SeriesId, Span, TimeCost, Trends, Value, Window};
 use crate::clock::Moment;
 
 /// One series in a [`Snapshot`].
@@ -16,6 +16,26 @@ pub struct Series {
 }
 
 impl Series {
+    /// Replaces "no data" in the interval and the total, for kinds whose idle value is a zero.
+    #[inline]
+    pub(crate) fn fill_empty(&mut self, zero: impl Fn() -> Value) {
+        for value in [&mut self.interval, &mut self.total] {
+            if matches!(value, Value::Empty) {
+                *value = zero();
+            }
+        }
+    }
+
+    /// Makes the row show one reading.
+    pub(crate) fn set_reading(&mut self, reading: Datum) {
+        self.total = if reading == Datum::Null {
+            Value::Empty
+        } else {
+            Value::Datum(reading)
+        };
+        self.interval = self.total.clone();
+    }
+
     /// Its name, labels and kind.
     pub fn id(&self) -> &SeriesId {
         &self.id

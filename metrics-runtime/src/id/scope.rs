@@ -92,6 +92,10 @@ impl Scope {
         node(path.into(), step)
     }
 
+    pub(crate) fn is_root(&self) -> bool {
+        self.0.is_none()
+    }
+
     pub(crate) fn path(&self) -> &str {
         self.0.as_ref().map_or("", |node| &node.path)
     }

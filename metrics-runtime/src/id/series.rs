@@ -110,6 +110,34 @@ impl Descriptor {
         self.options.as_deref().unwrap_or(Options::NONE)
     }
 
+    /// Whether the two mean the same series. Help, limits and the like are the first one's.
+    pub(crate) fn agrees_with(&self, other: &Self) -> bool {
+        let (own, others) = (self.options(), other.options());
+        // Asking by bare name for a metric that has a unit is no disagreement.
+        let same_unit = others.unit.is_none() || own.unit == others.unit;
+        (self.kind, own.timed, own.metered, &own.label_keys)
+            == (other.kind, others.timed, others.metered, &others.label_keys)
+            && same_unit
+    }
+
+    /// What two declarations of one name must have in common, in words.
+    pub(crate) fn shape(&self) -> String {
+        let options = self.options();
+        let mut shape = match (self.kind, options.timed, options.metered) {
+            (Kind::Function, _, true) => "metered function".to_owned(),
+            (Kind::Function, true, _) => "timed function".to_owned(),
+            (Kind::Function, ..) => "counted function".to_owned(),
+            (kind, ..) => kind.to_string(),
+        };
+        if !options.label_keys.is_empty() {
+            shape += &format!(" by {}", options.label_keys.join(", "));
+        }
+        if let Some(unit) = &options.unit {
+            shape += &format!(" in {unit}");
+        }
+        shape
+    }
+
     pub(crate) fn location(&self) -> &'static Location<'static> {
         self.location
     }

@@ -70,12 +70,7 @@ impl Spec {
     /// A metric with this name, in which dots separate groups.
     #[track_caller]
     pub fn new(name: impl AsRef<str>) -> Self {
-        let mut segments = name.as_ref().split('.');
-        let leaf = Self::segment(segments.next_back().unwrap_or_default());
-        Self {
-            parents: segments.map(text::segment).collect(),
-            ..leaf
-        }
+        Self::path(name.as_ref().split('.'))
     }
 
     /// A metric whose name is one segment, whatever dots it holds.
@@ -87,6 +82,14 @@ impl Spec {
             options: Options::default(),
             location: Location::caller(),
         }
+    }
+
+    /// A metric at the end of these segments, each taken as it is.
+    #[track_caller]
+    pub(crate) fn path<'a>(segments: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut parents: Vec<_> = segments.into_iter().map(text::segment).collect();
+        let leaf = Self::segment(parents.pop().unwrap_or_default());
+        Self { parents, ..leaf }
     }
 
     /// Says what the metric measures.

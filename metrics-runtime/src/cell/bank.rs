@@ -1,0 +1,253 @@
+//! Buckets that one thread at a time owns, so they are plain integers.
+
+use crate::data::{Distribution, Outcome, bucket};
+
+/// A call's outcome rides in the top two bits of its duration, which leaves 146 years.
+const OUTCOME_SHIFT: u32 = 62;
+const MAX_DURATION: u64 = (1 << OUTCOME_SHIFT) - 1;
+
+/// Below this a float holds a value exactly, and a ring of them sums within 64 bits.
+const SMALL: u64 = 1 << 53;
+
+#[inline(always)]
+pub(super) fn with_outcome(nanos: u64, outcome: Outcome) -> u64 {
+    nanos.min(MAX_DURATION) | (outcome as u64) << OUTCOME_SHIFT
+}
+
+/// Counts the outcomes, and leaves the bare durations.
+fn split_outcomes(values: &mut [u64], outcomes: &mut [u64; 4]) {
+    for value in values {
+        outcomes[(*value >> OUTCOME_SHIFT) as usize] += 1;
+        *value &= MAX_DURATION;
+    }
+}
+
+/// What a reader has taken out of a cell.
+#[derive(Default)]
+pub(crate) struct Drained {
+    pub(crate) distribution: Option<Distribution>,
+    /// Only for calls.
+    pub(crate) outcomes: [u64; 4],
+}
+
+impl Drained {
+    pub(super) fn add_values(&mut self, values: &mut [u64], calls: bool) {
+        if calls {
+            split_outcomes(values, &mut self.outcomes);
+        }
+        Distribution::accumulate(
+            &mut self.distribution,
+            Distribution::from_values(values).as_ref(),
+        );
+    }
+}
+
+pub(super) struct Bank {
+    /// From bucket `first` on: whole powers of two, and only those between the values seen.
+    counts: Vec<u32>,
+    first: usize,
+    /// How many values `counts` holds, which bounds each of them.
+    held: u32,
+    sum: u128,
+    min: u64,
+    max: u64,
+    outcomes: [u64; 4],
+    /// Where the counts go before 32 bits run out, when nobody reads.
+    carried: Option<Distribution>,
+}
+
+impl Bank {
+    pub(super) fn new() -> Self {
+        Self {
+            counts: Vec::new(),
+            first: 0,
+            held: 0,
+            sum: 0,
+            min: u64::MAX,
+            max: 0,
+            outcomes: [0; 4],
+            carried: None,
+        }
+    }
+
+    /// `values` is at most one ring.
+    #[inline]
+    pub(super) fn add(&mut self, values: &mut [u64], calls: bool) {
+        let Some(mut extent) = Extent::of(values) else {
+            return;
+        };
+        if calls && extent.max <= MAX_DURATION {
+            self.outcomes[Outcome::Ok as usize] += values.len() as u64;
+        } else if calls {
+            split_outcomes(values, &mut self.outcomes);
+            extent = Extent::of(values).unwrap_or(extent);
+        }
+        if self.held > u32::MAX - values.len() as u32 {
+            self.carry();
+        }
+        self.cover(bucket::index(extent.min), bucket::index(extent.max));
+        self.held += values.len() as u32;
+        self.min = self.min.min(extent.min);
+        self.max = self.max.max(extent.max);
+        if extent.max >= SMALL {
+            self.sum += values.iter().copied().map(u128::from).sum::<u128>();
+            self.count(values, bucket::index);
+        } else {
+            self.sum += u128::from(extent.wrapped_sum);
+            if extent.min >= bucket::PER_POWER as u64 {
+                self.count(values, index_by_float);
+            } else {
+                self.count(values, |value| {
+                    index_by_float(value)
+                        .min(value as usize)
+                        .max(value.min(64) as usize)
+                });
+            }
+        }
+    }
+
+    /// Empties the bank but keeps its memory. Returns how many values it held.
+    pub(super) fn drain(&mut self, into: &mut Drained) -> u64 {
+        self.carry();
+        let distribution = self.carried.take();
+        Distribution::accumulate(&mut into.distribution, distribution.as_ref());
+        for (sum, count) in into
+            .outcomes
+            .iter_mut()
+            .zip(std::mem::take(&mut self.outcomes))
+        {
+            *sum += count;
+        }
+        distribution.map_or(0, |distribution| distribution.count())
+    }
+
+    #[inline(always)]
+    fn count(&mut self, values: &[u64], index: impl Fn(u64) -> usize) {
+        let (counts, first) = (&mut self.counts[..], self.first);
+        for &value in values {
+            if let Some(count) = counts.get_mut(index(value).wrapping_sub(first)) {
+                *count += 1;
+            }
+        }
+    }
+
+    #[cold]
+    fn carry(&mut self) {
+        if std::mem::take(&mut self.held) == 0 {
+            return;
+        }
+        let used = bucket::index(self.min)..=bucket::index(self.max);
+        let take = |index: usize| {
+            (
+                index as u16,
+                std::mem::take(&mut self.counts[index - self.first]).into(),
+            )
+        };
+        let buckets = used.map(take).filter(|bucket| bucket.1 > 0).collect();
+        let held = Distribution::from_parts(buckets, self.sum, self.min, self.max);
+        Distribution::accumulate(&mut self.carried, held.as_ref());
+        (self.sum, self.min, self.max) = (0, u64::MAX, 0);
+    }
+
+    #[inline]
+    fn cover(&mut self, lowest: usize, highest: usize) {
+        if lowest < self.first || highest >= self.first + self.counts.len() {
+            self.grow(lowest, highest);
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, lowest: usize, highest: usize) {
+        let lowest = lowest - lowest % bucket::PER_POWER;
+        if self.counts.is_empty() {
+            self.first = lowest;
+        }
+        let first = self.first.min(lowest);
+        let end =
+            (self.first + self.counts.len()).max((highest + 1).next_multiple_of(bucket::PER_POWER));
+        let mut counts = vec![0; end - first];
+        counts[self.first - first..][..self.counts.len()].copy_from_slice(&self.counts);
+        (self.counts, self.first) = (counts, first);
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Extent {
+    min: u64,
+    max: u64,
+    wrapped_sum: u64,
+}
+
+impl Extent {
+    #[inline(always)]
+    fn of(values: &[u64]) -> Option<Self> {
+        let first = *values.first()?;
+        Some(values.iter().fold(
+            Self {
+                min: first,
+                max: first,
+                wrapped_sum: 0,
+            },
+            |extent, &value| Self {
+                min: extent.min.min(value),
+                max: extent.max.max(value),
+                wrapped_sum: extent.wrapped_sum.wrapping_add(value),
+            },
+        ))
+    }
+}
+
+/// [`bucket::index`] for values from 64 up to [`SMALL`]. A float's exponent and top six mantissa
+/// bits are the bucket, and converting is faster than counting leading zeros on baseline x86-64.
+#[inline(always)]
+fn index_by_float(value: u64) -> usize {
+    const INDEX_ZERO: usize = (1023 + 5) * bucket::PER_POWER;
+    (((value as i64 as f64).to_bits() >> 46) as usize).wrapping_sub(INDEX_ZERO)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bank_gives_what_sorting_gives() {
+        let mut random = fastrand::Rng::with_seed(6);
+        for round in 0..600 {
+            let (calls, mut bank, mut all) = (round % 2 == 0, Bank::new(), Vec::new());
+            for _ in 0..3 {
+                let shift = random.u32(0..64);
+                let spread = random.u32(shift..64);
+                let mut ring: Vec<u64> = (0..64)
+                    .map(|_| random.u64(..) >> random.u32(shift..=spread))
+                    .collect();
+                all.extend_from_slice(&ring);
+                bank.add(&mut ring, calls);
+            }
+            let (mut found, mut expected) = (Drained::default(), Drained::default());
+            assert_eq!(bank.drain(&mut found), 192);
+            expected.add_values(&mut all, calls);
+            assert_eq!(
+                (found.distribution, found.outcomes),
+                (expected.distribution, expected.outcomes)
+            );
+            assert_eq!(bank.drain(&mut Drained::default()), 0);
+        }
+    }
+
+    #[test]
+    fn one_bucket_counts_beyond_32_bits() {
+        let mut bank = Bank::new();
+        bank.add(&mut [5], false);
+        let nearly_full = u32::MAX - 100;
+        (bank.counts[5], bank.held, bank.sum) =
+            (nearly_full, nearly_full, 5 * u128::from(nearly_full));
+        for _ in 0..4 {
+            bank.add(&mut [5; 64], false);
+        }
+        let mut drained = Drained::default();
+        bank.drain(&mut drained);
+        let (distribution, count) = (drained.distribution.unwrap(), u64::from(nearly_full) + 256);
+        assert_eq!(distribution.buckets().collect::<Vec<_>>(), [(5..=5, count)]);
+        assert_eq!(distribution.sum(), 5 * u128::from(count));
+    }
+}

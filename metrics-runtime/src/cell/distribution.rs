@@ -1,0 +1,246 @@
+//! A distribution: one slot for each thread that records into it.
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use crossbeam_utils::Backoff;
+use once_cell::race::OnceRef;
+use portable_atomic::AtomicU64;
+
+use super::bank::{Drained, with_outcome};
+use super::chain::Link;
+use super::slot::Slot;
+use super::thread::{self, Directories, SLOTS_PER_PAGE};
+use crate::data::{Distribution, Outcome};
+use crate::sync::Lock;
+
+/// An id and the slots that threads have made for it. Both outlive the cell.
+#[derive(Clone, Copy)]
+struct Place {
+    id: u32,
+    slots: &'static Link<Slot>,
+}
+
+struct Places {
+    made: u32,
+    free: Vec<Place>,
+}
+
+static PLACES: Lock<Places> = Lock::new(Places {
+    made: 0,
+    free: Vec::new(),
+});
+
+/// Holds either plain values or calls; one cell is never used for both.
+pub(crate) struct DistributionCell(Place);
+
+impl DistributionCell {
+    pub(crate) fn new() -> Self {
+        let mut places = PLACES.lock();
+        Self(places.free.pop().unwrap_or_else(|| {
+            places.made += 1;
+            Place {
+                id: places.made - 1,
+                slots: Box::leak(Box::new(Link::new())),
+            }
+        }))
+    }
+
+    /// Records, unless this thread has no slot for the cell yet.
+    #[inline(always)]
+    #[must_use]
+    pub(crate) fn try_record(&self, value: u64) -> bool {
+        self.own_slot()
+            .map(|slot| slot.push(value, false))
+            .is_some()
+    }
+
+    #[inline(always)]
+    #[must_use]
+    pub(crate) fn try_record_call(&self, nanos: u64, outcome: Outcome) -> bool {
+        self.own_slot()
+            .map(|slot| slot.push(with_outcome(nanos, outcome), true))
+            .is_some()
+    }
+
+    pub(crate) fn record_slowly(&self, value: u64) {
+        Event {
+            place: self.0,
+            value,
+            call: false,
+        }
+        .record();
+    }
+
+    pub(crate) fn record_call_slowly(&self, nanos: u64, outcome: Outcome) {
+        Event {
+            place: self.0,
+            value: with_outcome(nanos, outcome),
+            call: true,
+        }
+        .record();
+    }
+
+    /// The values recorded since the last call. Callers take turns.
+    pub(crate) fn drain(&self, patience: &mut Patience) -> Option<Distribution> {
+        self.drain_slots(patience, false).distribution
+    }
+
+    /// The same for calls, with their counts by outcome.
+    pub(crate) fn drain_calls(&self, patience: &mut Patience) -> (Option<Distribution>, [u64; 4]) {
+        let drained = self.drain_slots(patience, true);
+        (drained.distribution, drained.outcomes)
+    }
+
+    #[inline(always)]
+    fn own_slot(&self) -> Option<&'static Slot> {
+        let id = self.0.id as usize;
+        thread::directories()
+            .slots
+            .get(id / SLOTS_PER_PAGE)?
+            .get()?[id % SLOTS_PER_PAGE]
+            .get()
+    }
+
+    fn drain_slots(&self, patience: &mut Patience, calls: bool) -> Drained {
+        let mut drained = Drained::default();
+        for slot in self.0.slots.iter() {
+            let (due, backoff) = (slot.pushed(), Backoff::new());
+            while slot.taken() < due {
+                slot.drain(&mut drained, calls);
+                if slot.taken() < due && !patience.wait(&backoff) {
+                    break;
+                }
+            }
+        }
+        drained
+    }
+}
+
+impl Drop for DistributionCell {
+    fn drop(&mut self) {
+        self.0.slots.iter().for_each(Slot::clear);
+        PLACES.lock().free.push(self.0);
+    }
+}
+
+/// How long one read waits, in all, for writers that were descheduled in the middle of a fold.
+/// What they still hold after that goes into the next interval.
+pub(crate) struct Patience {
+    naps: u32,
+}
+
+impl Patience {
+    const NAP: Duration = Duration::from_millis(1);
+
+    pub(crate) fn new() -> Self {
+        Self { naps: 25 }
+    }
+
+    fn wait(&mut self, backoff: &Backoff) -> bool {
+        if self.naps == 0 {
+            return false;
+        }
+        if backoff.is_completed() {
+            self.naps -= 1;
+            std::thread::sleep(Self::NAP);
+        } else {
+            backoff.snooze();
+        }
+        true
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Event {
+    place: Place,
+    value: u64,
+    call: bool,
+}
+
+thread_local! {
+    /// What a global allocator recorded while this thread was allocating a page or a slot.
+    static POSTPONED: [Cell<Option<Event>>; 16] = const { [const { Cell::new(None) }; 16] };
+}
+
+impl Event {
+    #[cold]
+    #[inline(never)]
+    fn record(self) {
+        if thread::with_own_table(|directories| self.write(directories)) {
+            record_postponed();
+            return;
+        }
+        POSTPONED.with(
+            |postponed| match postponed.iter().find(|entry| entry.get().is_none()) {
+                Some(entry) => entry.set(Some(self)),
+                None => count_dropped_event(),
+            },
+        );
+    }
+
+    fn write(self, directories: &mut Directories) {
+        let Place { id, slots } = self.place;
+        let page = thread::entry(&mut directories.slots, id as usize / SLOTS_PER_PAGE)
+            .get_or_init(|| Box::leak(Box::new(std::array::from_fn(|_| OnceRef::new()))));
+        page[id as usize % SLOTS_PER_PAGE]
+            .get_or_init(|| slots.append(Slot::new()))
+            .push(self.value, self.call);
+    }
+}
+
+/// To be called after each use of [`thread::with_own_table`] that ran.
+pub(super) fn record_postponed() {
+    while let Some(event) = POSTPONED.with(|postponed| postponed.iter().find_map(Cell::take)) {
+        thread::with_own_table(|directories| event.write(directories));
+    }
+}
+
+static DROPPED_EVENTS: AtomicU64 = AtomicU64::new(0);
+
+/// Notes an event that was recorded from inside the library, where there was no way to keep it.
+pub(crate) fn count_dropped_event() {
+    DROPPED_EVENTS.fetch_add(1, Relaxed);
+}
+
+pub(crate) fn take_dropped_events() -> u64 {
+    DROPPED_EVENTS.swap(0, Relaxed)
+}
+
+#[cfg(all(test, not(metertree_loom)))]
+mod tests {
+    use super::*;
+
+    fn drained_count(cell: &DistributionCell) -> u64 {
+        cell.drain(&mut Patience::new())
+            .map_or(0, |distribution| distribution.count())
+    }
+
+    #[test]
+    fn a_writer_stopped_in_mid_record_does_not_stall_the_reader() {
+        let cell = DistributionCell::new();
+        (0..100).for_each(|value| cell.record_slowly(value));
+        std::thread::scope(|scope| {
+            scope.spawn(|| (0..7).for_each(|value| cell.record_slowly(value)));
+        });
+
+        let resume = cell.own_slot().unwrap().stop_in_mid_fold();
+        assert_eq!(
+            drained_count(&cell),
+            36 + 7,
+            "all but the bank that the writer holds"
+        );
+        resume();
+        assert_eq!(drained_count(&cell), 64);
+    }
+
+    #[test]
+    fn a_reused_id_starts_empty() {
+        for _ in 0..50 {
+            let cell = DistributionCell::new();
+            assert_eq!(drained_count(&cell), 0);
+            (0..100).for_each(|value| cell.record_slowly(value));
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! One thread's part of a distribution, and its hand-off to the reader.
+//!
+//! The writer appends raw values to a ring and publishes them by advancing `head`. Values leave
+//! the ring by moving `claimed`, and whoever moves it owns those values:
+//!
+//! - The **reader** copies `claimed..head` and then claims them with a compare-and-swap. If that
+//!   fails the writer got there first, and the copy is thrown away.
+//! - The **writer**, when the ring is full, claims it with a swap and folds it into a bank.
+//!
+//! A bank is owned by whoever has taken it out of its mailbox. The reader holds one at a time, so
+//! with two the writer never waits. The second exists only once the two have met.
+//!
+//! The reader does not wait here either. It counts what it has taken, so it can tell that a writer
+//! is in the middle of a fold; those values stay in the slot for a later attempt.
+//!
+//! There is one writer and one reader at a time; callers see to both.
+
+use super::bank::{Bank, Drained};
+use super::chain::{Link, Linked};
+use crate::sync::Inside;
+use crate::sync::modelled::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::sync::modelled::{AtomicU32, AtomicU64, Mailbox, essential};
+
+const RING: usize = if cfg!(all(test, metertree_loom)) {
+    2
+} else {
+    64
+};
+
+#[repr(C, align(64))]
+pub(crate) struct Slot {
+    head: AtomicU64,
+    claimed: AtomicU64,
+    /// The reader's own count.
+    taken: AtomicU64,
+    /// The writer's own count.
+    banks_made: AtomicU32,
+    banks: [Mailbox<Bank>; 2],
+    next: Link<Slot>,
+    ring: [AtomicU64; RING],
+}
+
+impl Linked for Slot {
+    fn next(&self) -> &Link<Self> {
+        &self.next
+    }
+}
+
+impl Slot {
+    pub(super) fn new() -> Self {
+        Self {
+            head: AtomicU64::new(0),
+            claimed: AtomicU64::new(0),
+            taken: AtomicU64::new(0),
+            banks_made: AtomicU32::new(0),
+            banks: [Mailbox::new(None), Mailbox::new(None)],
+            next: Link::new(),
+            ring: std::array::from_fn(|_| AtomicU64::new(0)),
+        }
+    }
+
+    /// `calls` says whether values carry an outcome. The ring always has room on return.
+    #[inline(always)]
+    pub(super) fn push(&self, value: u64, calls: bool) {
+        let head = self.head.load(Relaxed);
+        self.ring[head as usize % RING].store(value, Relaxed);
+        self.head.store(head + 1, essential("publish", Release));
+        // Acquire: the reader has finished copying what it claimed before that is overwritten.
+        if head + 1 - self.claimed.load(Acquire) >= RING as u64 {
+            self.fold(calls);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn fold(&self, calls: bool) {
+        let head = self.head.load(Relaxed);
+        let from = self.claimed.swap(head, AcqRel);
+        // Copied before anything allocates, since an allocator may record into this very ring.
+        let mut values: [u64; RING] = std::array::from_fn(|at| self.ring[at].load(Relaxed));
+        let count = (head - from) as usize;
+        if count < RING {
+            values.rotate_left(from as usize % RING);
+        }
+        let _inside = Inside::enter();
+        let (home, mut bank) = self.take_bank();
+        bank.add(&mut values[..count], calls);
+        self.banks[home].store(Some(bank));
+    }
+
+    fn take_bank(&self) -> (usize, Box<Bank>) {
+        // Goes round again only if the reader has moved from one bank to the other meanwhile.
+        loop {
+            for (home, mailbox) in self.banks.iter().enumerate() {
+                if self.banks_made.load(Relaxed) as usize == home {
+                    self.banks_made.store(home as u32 + 1, Relaxed);
+                    return (home, Box::new(Bank::new()));
+                }
+                if let Some(bank) = mailbox.take() {
+                    return (home, bank);
+                }
+            }
+        }
+    }
+
+    /// How many values were ever pushed.
+    pub(super) fn pushed(&self) -> u64 {
+        self.head.load(Acquire)
+    }
+
+    /// How many of them readers have.
+    pub(super) fn taken(&self) -> u64 {
+        self.taken.load(Relaxed)
+    }
+
+    /// Takes all that the writer is not folding right now.
+    pub(super) fn drain(&self, into: &mut Drained, calls: bool) {
+        let mut taken = self.taken() + self.drain_ring(into, calls);
+        for mailbox in &self.banks {
+            // Leaves empty banks alone, so that the writer seldom needs its second.
+            if taken < self.pushed()
+                && let Some(mut bank) = mailbox.take()
+            {
+                taken += bank.drain(into);
+                mailbox.store(Some(bank));
+            }
+        }
+        self.taken.store(taken, Relaxed);
+    }
+
+    fn drain_ring(&self, into: &mut Drained, calls: bool) -> u64 {
+        let from = self.claimed.load(Acquire);
+        let head = self.pushed();
+        let mut values = [0; RING];
+        let Some(values) = values.get_mut(..head.wrapping_sub(from) as usize) else {
+            return 0;
+        };
+        for (position, value) in (from..).zip(values.iter_mut()) {
+            *value = self.ring[position as usize % RING].load(Relaxed);
+        }
+        if self
+            .claimed
+            .compare_exchange(from, head, Release, Relaxed)
+            .is_err()
+        {
+            return 0;
+        }
+        into.add_values(values, calls);
+        head - from
+    }
+
+    /// Forgets everything and frees the banks. Nobody else may be using the slot.
+    pub(super) fn clear(&self) {
+        let head = self.head.load(Relaxed);
+        self.claimed.store(head, Relaxed);
+        self.taken.store(head, Relaxed);
+        self.banks_made.store(0, Relaxed);
+        self.banks.iter().for_each(|mailbox| mailbox.store(None));
+    }
+
+    /// Does what a writer does up to the middle of a fold, and the rest when the result is called.
+    #[cfg(all(test, not(metertree_loom)))]
+    pub(super) fn stop_in_mid_fold(&self) -> impl FnOnce() {
+        let (home, bank) = self.take_bank();
+        move || self.banks[home].store(Some(bank))
+    }
+}
+
+#[cfg(all(test, metertree_loom))]
+mod loom_tests {
+    use loom::sync::Arc;
+
+    use super::*;
+    use crate::sync::modelled::check;
+
+    /// Five values wrap the ring of two twice while a reader drains twice.
+    fn hand_off() {
+        const VALUES: [u64; 5] = [1, 2, 4, 8, 16];
+        let slot = Arc::new(Slot::new());
+        let writer = loom::thread::spawn({
+            let slot = slot.clone();
+            move || VALUES.into_iter().for_each(|value| slot.push(value, false))
+        });
+        let mut drained = Drained::default();
+        slot.drain(&mut drained, false);
+        slot.drain(&mut drained, false);
+        writer.join().unwrap();
+        slot.drain(&mut drained, false);
+
+        let expected = crate::data::Distribution::from_values(&mut VALUES.clone());
+        assert!(
+            drained.distribution == expected && slot.taken() == 5,
+            "each value arrives once"
+        );
+    }
+
+    #[test]
+    fn every_value_reaches_the_reader_once() {
+        check("", hand_off);
+    }
+
+    #[test]
+    #[should_panic = "each value arrives once"]
+    fn the_hand_off_fails_without_the_release_of_head() {
+        check("publish", hand_off);
+    }
+}

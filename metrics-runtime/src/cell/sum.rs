@@ -1,0 +1,263 @@
+//! Running totals: one word per thread, which readers add up.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use portable_atomic::{AtomicU64, AtomicU128};
+
+use super::chain::{Link, Linked};
+use super::distribution::record_postponed;
+use super::thread::{self, Directories, Directory};
+use crate::sync::Lock;
+
+const WORDS_PER_PAGE: usize = 64;
+
+/// One thread's words for a run of ids.
+#[repr(C, align(64))]
+pub(crate) struct Page<W: Word> {
+    words: [W; WORDS_PER_PAGE],
+    next: Link<Self>,
+}
+
+impl<W: Word> Page<W> {
+    fn new() -> Self {
+        Self {
+            words: std::array::from_fn(|_| W::default()),
+            next: Link::new(),
+        }
+    }
+}
+
+impl<W: Word> Linked for Page<W> {
+    fn next(&self) -> &Link<Self> {
+        &self.next
+    }
+}
+
+pub(crate) struct Ids<W: Word> {
+    /// Each run's first page, which belongs to no thread and heads the chain of theirs.
+    shared_pages: Vec<&'static Page<W>>,
+    free: Vec<u32>,
+}
+
+/// An atomic integer that wraps. All access is relaxed: a total publishes nothing but itself.
+pub(crate) trait Word: Default + Send + Sync + 'static {
+    type Value: Copy + Default;
+
+    fn ids() -> &'static Lock<Ids<Self>>;
+    fn directory(directories: &mut Directories) -> &mut Directory<Page<Self>>;
+    fn get(&self) -> Self::Value;
+    fn set(&self, value: Self::Value);
+    fn add_contended(&self, value: Self::Value);
+    fn plus(a: Self::Value, b: Self::Value) -> Self::Value;
+    fn minus(a: Self::Value, b: Self::Value) -> Self::Value;
+}
+
+macro_rules! word {
+    ($atomic:ty, $value:ty, $directory:ident) => {
+        impl Word for $atomic {
+            type Value = $value;
+
+            fn ids() -> &'static Lock<Ids<Self>> {
+                static IDS: Lock<Ids<$atomic>> = Lock::new(Ids {
+                    shared_pages: Vec::new(),
+                    free: Vec::new(),
+                });
+                &IDS
+            }
+
+            #[inline(always)]
+            fn directory(directories: &mut Directories) -> &mut Directory<Page<Self>> {
+                &mut directories.$directory
+            }
+
+            #[inline(always)]
+            fn get(&self) -> $value {
+                self.load(Relaxed)
+            }
+
+            #[inline(always)]
+            fn set(&self, value: $value) {
+                self.store(value, Relaxed);
+            }
+
+            fn add_contended(&self, value: $value) {
+                self.fetch_add(value, Relaxed);
+            }
+
+            #[inline(always)]
+            fn plus(a: $value, b: $value) -> $value {
+                a.wrapping_add(b)
+            }
+
+            fn minus(a: $value, b: $value) -> $value {
+                a.wrapping_sub(b)
+            }
+        }
+    };
+}
+
+word!(AtomicU64, u64, sums);
+word!(AtomicU128, u128, pairs);
+
+/// A sum that wraps, so that it serves for signed amounts too.
+pub(crate) struct SumCell<W: Word = AtomicU64> {
+    id: u32,
+    shared_page: &'static Page<W>,
+    drained: W,
+}
+
+impl<W: Word> SumCell<W> {
+    pub(crate) fn new() -> Self {
+        let mut ids = W::ids().lock();
+        let id = ids.free.pop().unwrap_or_else(|| {
+            let first = (ids.shared_pages.len() * WORDS_PER_PAGE) as u32;
+            ids.shared_pages.push(Box::leak(Box::new(Page::new())));
+            ids.free
+                .extend((first + 1..first + WORDS_PER_PAGE as u32).rev());
+            first
+        });
+        Self {
+            id,
+            shared_page: ids.shared_pages[id as usize / WORDS_PER_PAGE],
+            drained: W::default(),
+        }
+    }
+
+    /// Adds, unless this thread has no word for the cell yet.
+    #[inline(always)]
+    #[must_use]
+    pub(crate) fn try_add(&self, amount: W::Value) -> bool {
+        let directory = *W::directory(&mut thread::directories());
+        let Some(page) = directory
+            .get(self.id as usize / WORDS_PER_PAGE)
+            .and_then(|entry| entry.get())
+        else {
+            return false;
+        };
+        self.add_to_own(page, amount);
+        true
+    }
+
+    #[inline(always)]
+    pub(crate) fn add(&self, amount: W::Value) {
+        if !self.try_add(amount) {
+            self.add_slowly(amount);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn add_slowly(&self, amount: W::Value) {
+        let added = thread::with_own_table(|directories| {
+            let entry = thread::entry(W::directory(directories), self.id as usize / WORDS_PER_PAGE);
+            self.add_to_own(
+                entry.get_or_init(|| self.shared_page.next.append(Page::new())),
+                amount,
+            );
+        });
+        if added {
+            record_postponed();
+        } else {
+            self.word(self.shared_page).add_contended(amount);
+        }
+    }
+
+    pub(crate) fn total(&self) -> W::Value {
+        self.words()
+            .fold(W::Value::default(), |sum, word| W::plus(sum, word.get()))
+    }
+
+    /// What was added since the last call. Callers take turns.
+    pub(crate) fn drain(&self) -> W::Value {
+        let (total, before) = (self.total(), self.drained.get());
+        self.drained.set(total);
+        W::minus(total, before)
+    }
+
+    #[inline(always)]
+    fn add_to_own(&self, page: &'static Page<W>, amount: W::Value) {
+        let word = self.word(page);
+        word.set(W::plus(word.get(), amount));
+    }
+
+    #[inline(always)]
+    fn word(&self, page: &'static Page<W>) -> &'static W {
+        &page.words[self.id as usize % WORDS_PER_PAGE]
+    }
+
+    fn words(&self) -> impl Iterator<Item = &'static W> {
+        std::iter::once(self.shared_page)
+            .chain(self.shared_page.next.iter())
+            .map(|page| self.word(page))
+    }
+}
+
+impl<W: Word> Drop for SumCell<W> {
+    fn drop(&mut self) {
+        self.words().for_each(|word| word.set(W::Value::default()));
+        W::ids().lock().free.push(self.id);
+    }
+}
+
+/// Two signed sums in one word, so that no reader sees half of an addition.
+pub(crate) struct PairCell(SumCell<AtomicU128>);
+
+impl PairCell {
+    pub(crate) fn new() -> Self {
+        Self(SumCell::new())
+    }
+
+    #[inline]
+    #[must_use]
+    pub(crate) fn try_add(&self, first: i64, second: i64) -> bool {
+        self.0.try_add(Self::pack(first, second))
+    }
+
+    pub(crate) fn add_slowly(&self, first: i64, second: i64) {
+        self.0.add_slowly(Self::pack(first, second));
+    }
+
+    /// What was added since the last call. Callers take turns.
+    pub(crate) fn drain(&self) -> (i64, i64) {
+        let packed = self.0.drain();
+        let second = packed as i64;
+        ((packed.wrapping_sub(second as u128) >> 64) as i64, second)
+    }
+
+    /// Linear in both parts. The second, usually a count, is the low half: if the first wraps it
+    /// carries into nothing.
+    #[inline]
+    fn pack(first: i64, second: i64) -> u128 {
+        ((first as u128) << 64).wrapping_add(second as u128)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reused_id_starts_from_zero() {
+        for _ in 0..200 {
+            let cell = <SumCell>::new();
+            assert_eq!(cell.total(), 0);
+            cell.add(7);
+            assert_eq!((cell.drain(), cell.drain()), (7, 0));
+        }
+    }
+
+    #[test]
+    fn the_halves_of_a_pair_do_not_disturb_each_other() {
+        let mut random = fastrand::Rng::with_seed(5);
+        let cell = PairCell::new();
+        for _ in 0..500 {
+            let mut expected = (0_i64, 0_i64);
+            for _ in 0..4 {
+                let (first, second) = (random.i64(..), random.i64(..) >> 3);
+                cell.add_slowly(first, second);
+                expected = (expected.0.wrapping_add(first), expected.1 + second);
+            }
+            assert_eq!(cell.drain(), expected);
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Each thread's table of the storage that it alone writes to.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crossbeam_utils::atomic::AtomicCell;
+use once_cell::race::OnceRef;
+use portable_atomic::{AtomicU64, AtomicU128};
+
+use super::chain::{Link, Linked};
+use super::slot::Slot;
+use super::sum::Page;
+use crate::sync::Inside;
+use crate::sync::modelled::AtomicUsize;
+
+/// Finds a thread's pages by number. It grows by being replaced with a longer copy.
+pub(super) type Directory<P> = &'static [OnceRef<'static, P>];
+
+pub(super) const SLOTS_PER_PAGE: usize = 16;
+pub(super) type SlotPage = [OnceRef<'static, Slot>; SLOTS_PER_PAGE];
+
+#[derive(Clone, Copy)]
+pub(crate) struct Directories {
+    pub(super) sums: Directory<Page<AtomicU64>>,
+    pub(super) pairs: Directory<Page<AtomicU128>>,
+    pub(super) slots: Directory<SlotPage>,
+}
+
+const NO_PAGES: Directories = Directories {
+    sums: &[],
+    pairs: &[],
+    slots: &[],
+};
+
+/// What outlives a thread, for the next one to take over.
+#[repr(C, align(64))]
+pub(super) struct Table {
+    pub(super) hazards: [AtomicUsize; 8],
+    owned: AtomicBool,
+    /// Only the owner touches it.
+    directories: AtomicCell<Option<Box<Directories>>>,
+    next: Link<Table>,
+}
+
+impl Linked for Table {
+    fn next(&self) -> &Link<Self> {
+        &self.next
+    }
+}
+
+pub(super) static TABLES: Link<Table> = Link::new();
+
+impl Table {
+    fn acquire() -> &'static Self {
+        let claim = |table: &&Table| {
+            !table.owned.load(Ordering::Relaxed) && !table.owned.swap(true, Ordering::Acquire)
+        };
+        TABLES.iter().find(claim).unwrap_or_else(|| {
+            TABLES.append(Table {
+                hazards: std::array::from_fn(|_| AtomicUsize::new(0)),
+                owned: AtomicBool::new(true),
+                directories: AtomicCell::new(None),
+                next: Link::new(),
+            })
+        })
+    }
+}
+
+/// Has no destructor, so it is usable until the thread's very end and needs no check on access.
+struct Local {
+    /// What the fast paths see: the table's directories, or none to force the slow paths.
+    visible: Cell<Directories>,
+    table: Cell<Option<&'static Table>>,
+    growing: Cell<bool>,
+    diverted: Cell<bool>,
+}
+
+struct ReleaseOnExit;
+
+thread_local! {
+    static LOCAL: Local = const {
+        Local {
+            visible: Cell::new(NO_PAGES),
+            table: Cell::new(None),
+            growing: Cell::new(false),
+            diverted: Cell::new(false),
+        }
+    };
+    static RELEASE_ON_EXIT: ReleaseOnExit = const { ReleaseOnExit };
+}
+
+impl Local {
+    fn release(&self) {
+        self.visible.set(NO_PAGES);
+        if let Some(table) = self.table.take() {
+            table.owned.store(false, Ordering::Release);
+        }
+    }
+}
+
+impl Drop for ReleaseOnExit {
+    fn drop(&mut self) {
+        LOCAL.with(Local::release);
+    }
+}
+
+#[inline(always)]
+pub(super) fn directories() -> Directories {
+    LOCAL.with(|local| local.visible.get())
+}
+
+#[inline(always)]
+pub(super) fn table() -> Option<&'static Table> {
+    LOCAL.with(|local| local.table.get())
+}
+
+/// Runs `write` as the owner of a table, which it may add pages to.
+///
+/// Returns false without running it if this thread is already in here, which happens when the
+/// global allocator records.
+pub(super) fn with_own_table(write: impl FnOnce(&mut Directories)) -> bool {
+    LOCAL.with(|local| {
+        if local.growing.replace(true) {
+            return false;
+        }
+        let _inside = Inside::enter();
+        let table = local.table.get().unwrap_or_else(Table::acquire);
+        local.table.set(Some(table));
+        let mut directories = table
+            .directories
+            .take()
+            .unwrap_or_else(|| Box::new(NO_PAGES));
+        write(&mut directories);
+        if !local.diverted.get() {
+            local.visible.set(*directories);
+        }
+        table.directories.store(Some(directories));
+        // Another thread-local's destructor can record after ours has run: it only borrows.
+        if RELEASE_ON_EXIT.try_with(|_| {}).is_err() {
+            local.release();
+        }
+        local.growing.set(false);
+        true
+    })
+}
+
+/// The entry for page `number`, after growing the directory if need be.
+pub(super) fn entry<P: Sync>(
+    directory: &mut Directory<P>,
+    number: usize,
+) -> &'static OnceRef<'static, P> {
+    if number >= directory.len() {
+        let copy = |at: usize| {
+            let entry = OnceRef::new();
+            if let Some(page) = directory.get(at).and_then(OnceRef::get) {
+                entry.get_or_init(|| page);
+            }
+            entry
+        };
+        // The old one stays behind; doubling keeps all of those smaller than the newest.
+        *directory = Box::leak(
+            (0..(number + 1).next_power_of_two().max(4))
+                .map(copy)
+                .collect(),
+        );
+    }
+    &directory[number]
+}
+
+/// Sends all of this thread's recording down the slow paths, where a test can listen in, or stops
+/// doing so. Returns the previous setting.
+#[cfg(feature = "testing")]
+pub(crate) fn divert(on: bool) -> bool {
+    LOCAL.with(|local| {
+        local.visible.set(NO_PAGES);
+        local.diverted.replace(on)
+    })
+}

@@ -1,0 +1,160 @@
+//! The public face of a family.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::LabelValues;
+use super::members::Members;
+use super::table::Pinned;
+use crate::id::{Spec, text};
+use crate::metric::{Metric, Recorder};
+use crate::registry::{Group, Problem};
+
+/// Series of one name that differ in `N` label values, each created on first use. `M` is any of
+/// the handles, such as [`Counter`](crate::Counter) or [`Timer`](crate::Timer).
+///
+/// It holds at most 2,000 series unless [`Spec::max_series`] says otherwise. Further keys are
+/// counted together under the label value `__overflow__`, so that totals stay right. Label values
+/// are cut at 256 bytes.
+///
+/// ```
+/// use metertree::{Counter, Family, Spec};
+///
+/// let spec = Spec::new("queue.gets").labels(["topic", "group"]);
+/// let gets: Family<Counter, 2> = metertree::root().metric(spec);
+/// gets.with(["orders", "billing"]).add(3);
+///
+/// let kept: Counter = gets.owned(["orders", "billing"]);
+/// kept.inc();
+/// assert_eq!(kept.total(), 4);
+/// ```
+pub struct Family<M, const N: usize = 1>(Arc<Members<M>>);
+
+/// One series of a [`Family`], for immediate use. It dereferences to the handle.
+///
+/// Its series stays while it exists, so what it records is never lost or put under another key.
+pub struct Member<'a, M>(Pinned<'a, M>);
+
+#[expect(private_bounds, reason = "only metertree's own handles can be members")]
+impl<M: Recorder, const N: usize> Family<M, N> {
+    /// The series with these label values. Once it exists, this takes no lock and allocates nothing.
+    #[inline]
+    pub fn with(&self, key: impl LabelValues<N>) -> Member<'_, M> {
+        if cfg!(metertree_off) {
+            return Member(self.0.overflow());
+        }
+        let key = key.label_values();
+        Member(
+            self.0
+                .table
+                .find(&key)
+                .unwrap_or_else(|| self.0.find_slowly(&key)),
+        )
+    }
+
+    /// The same as a handle to keep, which saves the lookup. Its series neither expires nor is
+    /// removed until the handle is dropped.
+    pub fn owned(&self, key: impl LabelValues<N>) -> M {
+        M::clone(&self.with(key))
+    }
+
+    /// The series with these label values, if it exists.
+    pub fn get(&self, key: impl LabelValues<N>) -> Option<Member<'_, M>> {
+        self.0.table.get(&key.label_values()).map(Member)
+    }
+
+    /// Removes a series, and returns whether there was one. Readers get its last values, and later
+    /// use starts from nothing. While a handle to it is held, it goes on reporting.
+    pub fn remove(&self, key: impl LabelValues<N>) -> bool {
+        let found = self.0.table.condemn(&key.label_values());
+        self.0.sweep();
+        found
+    }
+
+    /// Removes every series in which `label` has this value, and returns how many there were.
+    pub fn remove_where(&self, label: &str, value: &str) -> usize {
+        let matches = |member: &M| {
+            member
+                .handle()
+                .id()
+                .is_some_and(|id| id.label(label) == Some(text::cut(value)))
+        };
+        let found = self.0.table.condemn_where(matches);
+        self.0.sweep();
+        found
+    }
+}
+
+impl<M: Recorder, const N: usize> Metric for Family<M, N> {
+    /// Label keys that the spec lacks are called `key`, or `key1`, `key2` and so on.
+    fn create(group: &Group, mut spec: Spec) -> Self {
+        const { assert!(N > 0, "a family needs at least one label") };
+        let given = std::mem::take(&mut spec.options.label_keys);
+        let mut keys: Vec<Box<str>> = Vec::new();
+        for at in 0..N {
+            let taken = |key: &str| {
+                keys.iter()
+                    .chain(spec.options.constant_labels.iter().map(|label| &label.0))
+                    .any(|k| **k == *key)
+            };
+            let mut key = match given.get(at) {
+                Some(key) => key.to_string(),
+                None if N == 1 => "key".to_owned(),
+                None => format!("key{}", at + 1),
+            };
+            while taken(&key) {
+                key.push('_');
+            }
+            keys.push(key.into());
+        }
+        if !given.is_empty() && given != keys {
+            group.registry().problem(Problem::NAME_CLASH, spec.location, || {
+                format!("the family at {} needs {N} distinct label keys, not {given:?}; it uses {keys:?}", spec.location)
+            });
+        }
+        spec.options.label_keys = keys;
+        Self(group.register(spec, M::KIND, true, Members::new))
+    }
+}
+
+impl<M, const N: usize> Clone for Family<M, N> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<M, const N: usize> fmt::Debug for Family<M, N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Family")
+            .field(&self.0.descriptor.name())
+            .finish()
+    }
+}
+
+impl<'a, M> Member<'a, M> {
+    /// Shows the `N` label values that it is counted under, without allocating.
+    pub(crate) fn with_key<const N: usize, R>(&self, look: impl FnOnce([&str; N]) -> R) -> R {
+        self.0.with_key(look)
+    }
+
+    /// Not `Clone`, so that `member.clone()` gives an owned handle.
+    pub(crate) fn duplicate(&self) -> Member<'a, M> {
+        Member(self.0.clone())
+    }
+}
+
+impl<M> Deref for Member<'_, M> {
+    type Target = M;
+
+    #[inline(always)]
+    fn deref(&self) -> &M {
+        &self.0
+    }
+}
+
+impl<M: fmt::Debug> fmt::Debug for Member<'_, M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        M::fmt(self, f)
+    }
+}

@@ -1,0 +1,13 @@
+//! Bounded sets of series that differ in their label values.
+
+mod handle;
+mod index;
+mod key;
+mod labels;
+mod members;
+mod table;
+
+pub use handle::{Family, Member};
+pub use labels::LabelValues;
+#[cfg(feature = "oal")]
+pub(crate) use table::{Lookup, Pinned, Table};

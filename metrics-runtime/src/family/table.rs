@@ -1,0 +1,346 @@
+//! A bounded table from label values to entries, in which a lookup that hits takes no lock.
+//!
+//! Entries never move and are freed only with the table. A removed one is used again for another
+//! key once nobody has it pinned, so a write can never land under the wrong key.
+
+use std::collections::BTreeSet;
+use std::ops::Deref;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicUsize, fence};
+
+use once_cell::sync::OnceCell;
+
+use super::index::Index;
+use super::key::{Seed, StoredKey};
+use crate::cell::{Hazards, Lease, Pin};
+use crate::sync::{Lock, inside};
+
+const FIRST_SEGMENT: usize = 4;
+
+/// Set in `Table::state` while there is no room for another key.
+const FULL: usize = 1;
+/// The rest of `Table::state` counts the starts and ends of changes to the index.
+const CHANGING: usize = 2;
+
+pub(crate) struct Table<T> {
+    seed: Seed,
+    index: Index,
+    state: AtomicUsize,
+    /// Each is twice as long as the one before.
+    segments: [OnceCell<Segment<T>>; 28],
+    ledger: Lock<Ledger>,
+    limit: usize,
+}
+
+type Segment<T> = Box<[OnceCell<Entry<T>>]>;
+
+#[derive(Default)]
+struct Ledger {
+    made: u32,
+    /// Entries in the index, which are live or condemned.
+    keys: usize,
+    condemned: BTreeSet<u32>,
+    /// With their key capacity first.
+    free: BTreeSet<(usize, u32)>,
+}
+
+pub(crate) struct Entry<T> {
+    value: T,
+    lease: Lease,
+    hash: AtomicU32,
+    key: StoredKey,
+}
+
+/// An entry that keeps its key for as long as this exists.
+pub(crate) struct Pinned<'a, T> {
+    entry: &'a Entry<T>,
+    /// None for an entry outside any table.
+    pin: Option<Pin<'a>>,
+}
+
+pub(crate) enum Lookup<'a, T> {
+    Found(Pinned<'a, T>),
+    /// The key is new, and the table holds its limit.
+    Full,
+    /// The key is new, and this thread is inside the library, where it must not wait for a lock.
+    Busy,
+}
+
+impl<T> Entry<T> {
+    /// An entry outside any table, such as a family's overflow series.
+    pub(crate) fn fixed(value: T, key: &[&str]) -> Self {
+        let entry = Self::new(value, StoredKey::capacity_for(key));
+        entry.key.set(key);
+        entry
+    }
+
+    #[inline]
+    pub(crate) fn as_fixed(&self) -> Pinned<'_, T> {
+        Pinned {
+            entry: self,
+            pin: None,
+        }
+    }
+
+    fn new(value: T, key_capacity: usize) -> Self {
+        Self {
+            value,
+            lease: Lease::new(),
+            hash: AtomicU32::new(0),
+            key: StoredKey::with_capacity(key_capacity),
+        }
+    }
+}
+
+impl<T> Table<T> {
+    /// All keys must have the same number of values. Each value is cut as label values are.
+    pub(crate) fn new(limit: usize) -> Self {
+        Self {
+            seed: Seed::new(),
+            index: Index::default(),
+            state: AtomicUsize::new(if limit == 0 { FULL } else { 0 }),
+            segments: Default::default(),
+            ledger: Lock::default(),
+            limit: limit.min(Index::MAX_ENTRIES),
+        }
+    }
+
+    /// The fast path. It can miss while another thread changes the table.
+    #[inline(always)]
+    pub(crate) fn find(&self, key: &[&str]) -> Option<Pinned<'_, T>> {
+        let hash = self.seed.hash(key);
+        self.index.search(
+            hash,
+            #[inline(always)]
+            |number| {
+                let entry = self
+                    .entry(number)
+                    .filter(|entry| entry.hash.load(Relaxed) == hash)?;
+                let pin = Some(entry.lease.pin()?);
+                entry.key.equals(key).then_some(Pinned { entry, pin })
+            },
+        )
+    }
+
+    /// Finds a live key for certain.
+    pub(crate) fn get(&self, key: &[&str]) -> Option<Pinned<'_, T>> {
+        self.find(key).or_else(|| {
+            let _ledger = (!inside()).then(|| self.ledger.lock());
+            self.find(key)
+        })
+    }
+
+    /// The slow path. A condemned key is revived as it was. For a new key, `create` makes a value
+    /// unless a released one is at hand, and `bind` is shown the value under the table's lock.
+    pub(crate) fn find_or_insert(
+        &self,
+        key: &[&str],
+        create: impl FnOnce() -> T,
+        bind: impl FnOnce(&T),
+    ) -> Lookup<'_, T> {
+        let hash = self.seed.hash(key);
+        if self.is_full_without(hash) {
+            return Lookup::Full;
+        }
+        if inside() {
+            return self.find(key).map_or(Lookup::Busy, Lookup::Found);
+        }
+        let mut ledger = self.ledger.lock();
+        let entry = if let Some((number, entry)) = self.locate(hash, key) {
+            ledger.condemned.remove(&number);
+            entry
+        } else if ledger.keys < self.limit {
+            let (number, entry) = self.vacant(&mut ledger, StoredKey::capacity_for(key), create);
+            entry.hash.store(hash, Relaxed);
+            entry.key.set(key);
+            bind(&entry.value);
+            ledger.keys += 1;
+            self.change_index(ledger.keys, |index| {
+                index.insert(number, ledger.keys, |number| self.hash_of(number))
+            });
+            entry
+        } else {
+            return Lookup::Full;
+        };
+        entry.lease.open();
+        entry.lease.pin().map_or(Lookup::Busy, |pin| {
+            Lookup::Found(Pinned {
+                entry,
+                pin: Some(pin),
+            })
+        })
+    }
+
+    /// Marks a live key for [`sweep`](Self::sweep), and returns whether there was one.
+    pub(crate) fn condemn(&self, key: &[&str]) -> bool {
+        let mut ledger = self.ledger.lock();
+        self.locate(self.seed.hash(key), key)
+            .is_some_and(|(number, entry)| {
+                entry.lease.revoke();
+                ledger.condemned.insert(number)
+            })
+    }
+
+    /// The same for every live value that is `unwanted`. Returns how many were.
+    pub(crate) fn condemn_where(&self, mut unwanted: impl FnMut(&T) -> bool) -> usize {
+        let mut ledger = self.ledger.lock();
+        let before = ledger.condemned.len();
+        for (number, entry) in self.entries(ledger.made) {
+            if entry.lease.is_live() && unwanted(&entry.value) {
+                entry.lease.revoke();
+                ledger.condemned.insert(number);
+            }
+        }
+        ledger.condemned.len() - before
+    }
+
+    /// Offers each condemned value that nobody has pinned to `release`, and removes its key if that
+    /// returns true. The value must then be as good as new. Returns whether any key is left over.
+    pub(crate) fn sweep(&self, mut release: impl FnMut(&T) -> bool) -> bool {
+        let ledger = &mut *self.ledger.lock();
+        if ledger.condemned.is_empty() {
+            return false;
+        }
+        let hazards = Hazards::scan();
+        ledger.condemned.retain(|&number| {
+            let Some(entry) = self
+                .entry(number)
+                .filter(|entry| !hazards.pin(&entry.lease) && release(&entry.value))
+            else {
+                return true;
+            };
+            ledger.keys -= 1;
+            self.change_index(ledger.keys, |index| {
+                index.remove(number, |number| self.hash_of(number))
+            });
+            ledger.free.insert((entry.key.capacity(), number));
+            false
+        });
+        !ledger.condemned.is_empty()
+    }
+
+    /// Visits every value that has a key, condemned or not, under the table's lock.
+    pub(crate) fn for_each(&self, mut visit: impl FnMut(&T)) {
+        let ledger = self.ledger.lock();
+        for (number, entry) in self.entries(ledger.made) {
+            if entry.lease.is_live() || ledger.condemned.contains(&number) {
+                visit(&entry.value);
+            }
+        }
+    }
+
+    /// Lets a flood of new keys pass a full table without its lock. The answer is certain because
+    /// the index did not change during the search.
+    fn is_full_without(&self, hash: u32) -> bool {
+        let before = self.state.load(Acquire);
+        if before & (FULL | CHANGING) != FULL {
+            return false;
+        }
+        let absent = self
+            .index
+            .search(hash, |number| (self.hash_of(number) == hash).then_some(()))
+            .is_none();
+        fence(Acquire);
+        absent && self.state.load(Relaxed) == before
+    }
+
+    /// `keys` is how many there are afterwards.
+    fn change_index(&self, keys: usize, change: impl FnOnce(&Index)) {
+        let during = self.state.load(Relaxed).wrapping_add(CHANGING);
+        self.state.store(during, Relaxed);
+        fence(Release);
+        change(&self.index);
+        let full = if keys >= self.limit { FULL } else { 0 };
+        self.state
+            .store(during.wrapping_add(CHANGING) & !FULL | full, Release);
+    }
+
+    /// Under the lock, where keys stand still.
+    fn locate(&self, hash: u32, key: &[&str]) -> Option<(u32, &Entry<T>)> {
+        self.index.search(hash, |number| {
+            Some((
+                number,
+                self.entry(number).filter(|entry| entry.key.equals(key))?,
+            ))
+        })
+    }
+
+    fn vacant(
+        &self,
+        ledger: &mut Ledger,
+        key_capacity: usize,
+        create: impl FnOnce() -> T,
+    ) -> (u32, &Entry<T>) {
+        let reusable = ledger.free.range((key_capacity, 0)..).next().copied();
+        let number = match reusable {
+            Some(free) => {
+                ledger.free.remove(&free);
+                free.1
+            }
+            None => {
+                ledger.made += 1;
+                ledger.made - 1
+            }
+        };
+        let (segment, offset) = position(number);
+        let entries = self.segments[segment].get_or_init(|| {
+            (0..FIRST_SEGMENT << segment)
+                .map(|_| OnceCell::new())
+                .collect()
+        });
+        (
+            number,
+            entries[offset].get_or_init(|| Entry::new(create(), key_capacity)),
+        )
+    }
+
+    #[inline(always)]
+    fn entry(&self, number: u32) -> Option<&Entry<T>> {
+        let (segment, offset) = position(number);
+        self.segments.get(segment)?.get()?.get(offset)?.get()
+    }
+
+    fn entries(&self, made: u32) -> impl Iterator<Item = (u32, &Entry<T>)> {
+        (0..made).filter_map(|number| Some((number, self.entry(number)?)))
+    }
+
+    fn hash_of(&self, number: u32) -> u32 {
+        self.entry(number)
+            .map_or(0, |entry| entry.hash.load(Relaxed))
+    }
+}
+
+#[inline(always)]
+fn position(number: u32) -> (usize, usize) {
+    let shifted = number as usize + FIRST_SEGMENT;
+    let power = shifted.ilog2();
+    (
+        (power - FIRST_SEGMENT.ilog2()) as usize,
+        shifted ^ (1 << power),
+    )
+}
+
+impl<T> Pinned<'_, T> {
+    /// Shows the key, which must have `N` values, without allocating.
+    pub(crate) fn with_key<const N: usize, R>(&self, look: impl FnOnce([&str; N]) -> R) -> R {
+        self.entry.key.with_values(look)
+    }
+}
+
+impl<T> Clone for Pinned<'_, T> {
+    fn clone(&self) -> Self {
+        Self {
+            entry: self.entry,
+            pin: self.pin.as_ref().map(|_| self.entry.lease.pin_again()),
+        }
+    }
+}
+
+impl<T> Deref for Pinned<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.entry.value
+    }
+}

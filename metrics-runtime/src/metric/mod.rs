@@ -1,0 +1,125 @@
+//! The handles that programs record through.
+
+mod counter;
+mod custom;
+mod function;
+mod gauge;
+mod guarded;
+mod histogram;
+mod meter;
+mod reduced;
+mod stats;
+mod timer;
+
+pub use counter::{Counter, SignedCounter};
+pub use custom::CustomMetric;
+pub use function::Function;
+pub use gauge::{Assignable, Gauge, GaugeValue};
+pub use histogram::Histogram;
+pub use meter::Meter;
+pub use reduced::{Mean, Reduced, Reducer};
+pub use stats::Stats;
+pub use timer::{Timer, TimerGuard};
+
+use crate::id::{Kind, Options, Spec};
+use crate::registry::{Group, Handle, LiveSeries, Source};
+
+/// Whether `--cfg metertree_off` has made recording a no-op.
+const OFF: bool = cfg!(metertree_off);
+
+/// What a [`Group`] can create from a [`Spec`], and so what a field of a metrics struct can be:
+/// every handle, a [`Family`](crate::Family) of them, and other metrics structs.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a metric",
+    note = "use a metertree type such as `Counter`, `Gauge`, `Histogram`, `Timer` or `Family`, or a struct that derives `Metrics`"
+)]
+pub trait Metric: Sized {
+    /// The metric that `spec` names in `group`, created if it is new.
+    fn create(group: &Group, spec: Spec) -> Self;
+}
+
+/// A struct of metrics, usually derived.
+pub trait Metrics: Sized + 'static {
+    /// Registers an instance in `group`, with which it ends.
+    fn register(group: &Group) -> Self;
+
+    /// The one instance in the global registry, registered on first use.
+    fn global() -> &'static Self;
+}
+
+/// A handle to one series.
+pub(crate) trait Recorder: Clone + Send + Sync + 'static {
+    type Source: Source;
+    const KIND: Kind;
+
+    fn source(options: &Options) -> Self::Source;
+    fn wrap(handle: Handle<Self::Source>) -> Self;
+    fn handle(&self) -> &Handle<Self::Source>;
+
+    fn detached(options: &Options) -> Self {
+        Self::wrap(Handle::new(LiveSeries::new(Self::source(options))))
+    }
+
+    fn registered(group: &Group, mut spec: Spec) -> Self {
+        spec.options.label_keys.clear();
+        let make = |descriptor: &std::sync::Arc<crate::id::Descriptor>| {
+            LiveSeries::new(Self::source(descriptor.options()))
+        };
+        Self::wrap(Handle::new(group.register(spec, Self::KIND, true, make)))
+    }
+}
+
+/// Implements [`Recorder`] and [`Metric`] for a struct that wraps a [`Handle`].
+macro_rules! recorder {
+    ($name:ident, $kind:ident, $source:ty, $make:expr) => {
+        impl $crate::metric::Recorder for $name {
+            type Source = $source;
+            const KIND: $crate::id::Kind = $crate::id::Kind::$kind;
+
+            fn source(options: &$crate::id::Options) -> $source {
+                $make(options)
+            }
+
+            fn wrap(handle: $crate::registry::Handle<$source>) -> Self {
+                Self(handle)
+            }
+
+            fn handle(&self) -> &$crate::registry::Handle<$source> {
+                &self.0
+            }
+        }
+
+        impl $crate::metric::Metric for $name {
+            fn create(group: &$crate::registry::Group, spec: $crate::id::Spec) -> Self {
+                $crate::metric::Recorder::registered(group, spec)
+            }
+        }
+    };
+}
+use recorder;
+
+macro_rules! shortcuts {
+    ($($method:ident -> $metric:ident),+) => {$(
+        #[doc = concat!("The [`", stringify!($metric), "`] with this name, created if it is new.")]
+        #[track_caller]
+        pub fn $method(&self, spec: impl Into<Spec>) -> $metric {
+            self.metric(spec)
+        }
+    )+};
+}
+
+impl Group {
+    /// The metric with this name, created if it is new.
+    ///
+    /// If the name belongs to a metric of another kind, that one stays, a warning gives both source
+    /// locations, and the handle returned here records nothing that is reported.
+    #[track_caller]
+    pub fn metric<M: Metric>(&self, spec: impl Into<Spec>) -> M {
+        M::create(self, spec.into())
+    }
+
+    shortcuts! {
+        counter -> Counter, signed_counter -> SignedCounter, gauge -> Gauge,
+        histogram -> Histogram, timer -> Timer, meter -> Meter, stats -> Stats
+    }
+}

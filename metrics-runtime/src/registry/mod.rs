@@ -1,0 +1,23 @@
+//! The group tree, the list of series, and their readers.
+//!
+//! Locks are taken in this order: a group or a family, the registry's lists, a series. Recording
+//! through a handle takes none of them, and users' callbacks run outside the last two.
+
+#[cfg(feature = "testing")]
+pub(crate) mod capture;
+mod graveyard;
+mod group;
+mod per_reader;
+mod problem;
+mod reader;
+mod series;
+mod shared;
+
+pub(crate) use group::Entry;
+pub use group::Group;
+pub(crate) use per_reader::PerReader;
+pub(crate) use problem::Problem;
+pub use reader::Reader;
+pub(crate) use series::{Handle, LiveSeries, ReaderKey, Reading, Source};
+pub use shared::Registry;
+pub(crate) use shared::{Chore, WeakRegistry};

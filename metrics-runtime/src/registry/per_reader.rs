@@ -1,0 +1,53 @@
+//! An accumulator for each reader, for values that a series cannot merge by itself.
+
+use super::ReaderKey;
+
+/// Every reader's own `T`, absent while its interval is empty.
+pub(crate) struct PerReader<T> {
+    readers: Vec<(ReaderKey, Option<T>)>,
+    /// What a new reader starts from: all that came before, until somebody has read. Keeping it
+    /// for longer would let a reducer that collects grow for ever.
+    unclaimed: Option<Option<T>>,
+}
+
+impl<T> Default for PerReader<T> {
+    fn default() -> Self {
+        Self {
+            readers: Vec::new(),
+            unclaimed: Some(None),
+        }
+    }
+}
+
+impl<T: Clone> PerReader<T> {
+    pub(crate) fn admit(&mut self, reader: ReaderKey) {
+        if self.readers.iter().all(|(key, _)| *key != reader) {
+            self.readers.push((reader, self.unclaimed().cloned()));
+        }
+    }
+
+    pub(crate) fn forget(&mut self, reader: ReaderKey) {
+        self.readers.retain(|(key, _)| *key != reader);
+    }
+
+    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Option<T>> {
+        self.readers
+            .iter_mut()
+            .map(|(_, accumulator)| accumulator)
+            .chain(&mut self.unclaimed)
+    }
+
+    /// Ends this reader's interval.
+    pub(crate) fn take(&mut self, reader: ReaderKey) -> Option<T> {
+        self.unclaimed = None;
+        self.readers
+            .iter_mut()
+            .find(|(key, _)| *key == reader)?
+            .1
+            .take()
+    }
+
+    pub(crate) fn unclaimed(&self) -> Option<&T> {
+        self.unclaimed.as_ref()?.as_ref()
+    }
+}

@@ -1,0 +1,126 @@
+//! What goes wrong after start-up: counted always, logged once, and never passed to the program.
+
+use std::collections::{BTreeMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use portable_atomic::AtomicU64;
+
+use super::{LiveSeries, Reading, Registry, Source};
+use crate::cell::Patience;
+use crate::data::{Kind, Series, Value};
+use crate::id::{Descriptor, Scope, SeriesId, Spec, Step};
+use crate::route::Route;
+use crate::sync::inside;
+
+/// Distinct problems that are remembered as logged. Further ones are only counted.
+const MAX_KNOWN: usize = 1024;
+
+/// A cause, as it appears in `metertree.problems{cause=...}`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Problem(&'static str);
+
+impl Problem {
+    pub(crate) const NAME_CLASH: Self = Self::new("name_clash");
+    pub(crate) const OVERFLOW: Self = Self::new("overflow");
+    pub(crate) const CALLBACK_PANIC: Self = Self::new("callback_panic");
+    pub(super) const EVENT_DROPPED: Self = Self::new("event_dropped");
+
+    pub(crate) const fn new(cause: &'static str) -> Self {
+        Self(cause)
+    }
+
+    fn with(self, key: impl Hash) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (self, key).hash(&mut hasher);
+        hasher.finish()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Problems {
+    counts: BTreeMap<&'static str, Arc<LiveSeries<Occurrences>>>,
+    known: HashSet<u64>,
+    unlogged: Vec<String>,
+}
+
+/// Problems are rare, so one shared word will do.
+#[derive(Default)]
+struct Occurrences(AtomicU64);
+
+impl Source for Occurrences {
+    fn drain(&self, _: &mut Patience) -> Value {
+        Some(self.0.swap(0, Relaxed))
+            .filter(|count| *count > 0)
+            .map_or(Value::Empty, Value::Count)
+    }
+
+    fn complete(&self, _: &Reading<'_>, row: &mut Series) {
+        row.fill_empty(|| Value::Count(0));
+    }
+}
+
+impl Registry {
+    /// Counts a problem, and queues `message` for the log unless this `key` has had it before.
+    ///
+    /// Nothing is logged here: the caller may be the program's own logger.
+    pub(crate) fn problem(
+        &self,
+        problem: Problem,
+        key: impl Hash,
+        message: impl FnOnce() -> String,
+    ) {
+        self.problems(problem, 1, key, message);
+    }
+
+    pub(super) fn problems(
+        &self,
+        problem: Problem,
+        count: u64,
+        key: impl Hash,
+        message: impl FnOnce() -> String,
+    ) {
+        let mut problems = self.0.problems.lock();
+        let series = problems.counts.entry(problem.0).or_insert_with(|| {
+            let spec = Spec::segment("problems")
+                .labels(["cause"])
+                .help("What went wrong inside metertree.");
+            let scope = Scope::ROOT.child(Step::Name("metertree".into()));
+            let series = LiveSeries::new(Occurrences::default());
+            self.attach(
+                series.clone(),
+                SeriesId::new(Descriptor::new(&scope, spec, Kind::Counter), &[problem.0]),
+            );
+            series
+        });
+        series.source.0.fetch_add(count, Relaxed);
+        let has_room = problems.known.len().max(problems.unlogged.len()) < MAX_KNOWN;
+        if has_room && problems.known.insert(problem.with(key)) {
+            problems.unlogged.push(message());
+        }
+    }
+
+    /// The problem is over, so that it is logged if it comes back. Returns whether there was one.
+    #[cfg(feature = "report")]
+    pub(crate) fn resolved(&self, problem: Problem, key: impl Hash) -> bool {
+        self.0.problems.lock().known.remove(&problem.with(key))
+    }
+
+    /// Writes the queued messages to the program's log, which may block.
+    pub(crate) fn log_problems(&self) {
+        if inside() {
+            return;
+        }
+        let messages = std::mem::take(&mut self.0.problems.lock().unlogged);
+        for message in messages {
+            let line = message.replace(char::is_control, " ");
+            match Route::current() {
+                Route::StandardError => {
+                    Route::StandardError.write(log::Level::Warn, &format!("metertree: {line}"))
+                }
+                route => route.write(log::Level::Warn, &line),
+            }
+        }
+    }
+}

@@ -1,0 +1,387 @@
+//! A series while it records: a source, and what each reader has yet to see of it.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use super::Registry;
+use crate::cell::Patience;
+use crate::clock::{Clock, Moment};
+use crate::data::{Series, Trends, Value};
+use crate::id::SeriesId;
+use crate::sync::Lock;
+use crate::window::History;
+
+/// A small number that a reader has for as long as it lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ReaderKey(pub(super) u32);
+
+impl ReaderKey {
+    /// The first 64 readers are remembered in a bit each, so that idle series stay small.
+    fn bit(self) -> u64 {
+        1_u64.checked_shl(self.0).unwrap_or(0)
+    }
+}
+
+/// Who is reading, and over what time.
+pub(crate) struct Reading<'a> {
+    pub(crate) registry: &'a Registry,
+    /// None for a cumulative snapshot, which must disturb nobody.
+    pub(crate) reader: Option<ReaderKey>,
+    pub(crate) now: Moment,
+    /// The length of this reader's interval.
+    pub(crate) elapsed: Duration,
+}
+
+/// Where a series gets its values.
+///
+/// Events that can be merged come from `drain`, and the series shares them among its readers. All
+/// else comes from `complete`.
+pub(crate) trait Source: Send + Sync + 'static {
+    /// The events since the last call, or `Value::Empty`. Runs under the series' lock.
+    fn drain(&self, _patience: &mut Patience) -> Value {
+        Value::Empty
+    }
+
+    /// Adds what is not an event (a level, a zero, one reader's own accumulator) to a row. Runs
+    /// outside the series' lock, so it may call users' code.
+    fn complete(&self, _reading: &Reading<'_>, _row: &mut Series) {}
+
+    /// Changes with each write that `drain` does not show. Zero until the first.
+    fn writes(&self) -> u64 {
+        0
+    }
+
+    /// A reader will read this source, which is of `Kind::Custom`. May be repeated.
+    fn admit(&self, _reader: ReaderKey) {}
+
+    /// That reader is gone.
+    fn forget(&self, _reader: ReaderKey) {}
+
+    /// Starts afresh, before a family uses the source for another key.
+    fn reset(&self) {}
+}
+
+/// It has an identity only between `Registry::attach` and `Registry::retire`, and may get another.
+pub(crate) struct LiveSeries<S: ?Sized = dyn Source> {
+    state: Lock<State>,
+    handles: AtomicU32,
+    /// Its index in the registry's list, guarded by that list's lock.
+    pub(super) position: AtomicU32,
+    pub(crate) source: S,
+}
+
+#[derive(Default)]
+struct State {
+    id: Option<SeriesId>,
+    total: Value,
+    /// Readers that have read it before. The others are owed the total.
+    seen_by: u64,
+    extras: Option<Box<Extras>>,
+}
+
+/// What an idle, ordinary series does not need.
+#[derive(Default)]
+struct Extras {
+    /// What other readers drained, for each reader that has yet to see it.
+    owed: Vec<(ReaderKey, Value)>,
+    timeline: Option<Box<Timeline>>,
+    hidden_until_used: bool,
+}
+
+/// For the series that care when things happened.
+struct Timeline {
+    clock: Clock,
+    history: Option<Box<History>>,
+    last_write: Moment,
+    writes: u64,
+}
+
+impl<S> LiveSeries<S> {
+    pub(crate) fn new(source: S) -> Arc<Self> {
+        let (handles, position) = (AtomicU32::new(0), AtomicU32::new(0));
+        Arc::new(Self {
+            state: Lock::default(),
+            handles,
+            position,
+            source,
+        })
+    }
+}
+
+impl<S: Source + ?Sized> LiveSeries<S> {
+    pub(crate) fn id(&self) -> Option<SeriesId> {
+        self.state.lock().id.clone()
+    }
+
+    /// How many [`Handle`]s there are. All writes through the dropped ones are visible.
+    pub(crate) fn handles(&self) -> u32 {
+        self.handles.load(Ordering::Acquire)
+    }
+
+    /// Keeps it out of snapshots until something is recorded in it.
+    pub(crate) fn hide_until_used(&self) {
+        self.state
+            .lock()
+            .extras
+            .get_or_insert_default()
+            .hidden_until_used = true;
+    }
+
+    /// All the events that it has recorded.
+    pub(crate) fn total(&self) -> Value {
+        let mut state = self.state.lock();
+        state.refresh_now(&self.source);
+        state.total.clone()
+    }
+
+    /// Its rates and windows, brought up to date.
+    pub(crate) fn trends(&self) -> Option<Trends> {
+        let mut state = self.state.lock();
+        let now = state.refresh_now(&self.source)?;
+        state.trends(now)
+    }
+
+    /// Brings its history up to date. Returns for how long nothing was recorded, if it keeps track.
+    pub(crate) fn sample(&self, now: Moment, patience: &mut Patience) -> Option<Duration> {
+        let mut state = self.state.lock();
+        state.timeline()?;
+        state.refresh(&self.source, None, Some(now), patience);
+        Some(now.since(state.timeline()?.last_write))
+    }
+
+    /// Returns whether it wants to be sampled.
+    pub(super) fn name(&self, id: SeriesId, clock: &Clock) -> bool {
+        let now = clock.now();
+        let history = History::for_series(&id, now);
+        let sampled = history.is_some();
+        let mut state = self.state.lock();
+        if sampled || id.options().expire_after.is_some() {
+            let timeline = Timeline {
+                clock: clock.clone(),
+                history,
+                last_write: now,
+                writes: 0,
+            };
+            state.extras.get_or_insert_default().timeline = Some(Box::new(timeline));
+        }
+        state.id = Some(id);
+        sampled
+    }
+
+    /// A row whose interval is what `cursor` has not seen, or without a cursor the total.
+    #[inline]
+    pub(super) fn read(
+        &self,
+        cursor: Option<ReaderKey>,
+        now: Moment,
+        wanted: impl FnOnce(&SeriesId) -> bool,
+        patience: &mut Patience,
+    ) -> Option<Series> {
+        let mut state = self.state.lock();
+        if !wanted(state.id.as_ref()?) {
+            return None;
+        }
+        let fresh = state.refresh(&self.source, cursor, Some(now), patience);
+        state.row(&self.source, cursor, fresh, now)
+    }
+
+    /// Takes its identity away, and gives the last row for each of `cursors`.
+    pub(super) fn finish(&self, cursors: &[Option<ReaderKey>], now: Moment) -> Vec<Option<Series>> {
+        let mut state = self.state.lock();
+        state.refresh(&self.source, None, Some(now), &mut Patience::new());
+        let rows = cursors
+            .iter()
+            .map(|cursor| state.row(&self.source, *cursor, Value::Empty, now))
+            .collect();
+        *state = State::default();
+        rows
+    }
+
+    pub(super) fn forget(&self, reader: ReaderKey) {
+        let mut state = self.state.lock();
+        state.take_owed(reader);
+        state.seen_by &= !reader.bit();
+        drop(state);
+        self.source.forget(reader);
+    }
+}
+
+impl State {
+    fn timeline(&self) -> Option<&Timeline> {
+        self.extras.as_ref()?.timeline.as_deref()
+    }
+
+    fn trends(&self, now: Moment) -> Option<Trends> {
+        Some(self.timeline()?.history.as_ref()?.trends(now))
+    }
+
+    fn refresh_now(&mut self, source: &(impl Source + ?Sized)) -> Option<Moment> {
+        let now = self.timeline().map(|timeline| timeline.clock.now());
+        self.refresh(source, None, now, &mut Patience::new());
+        now
+    }
+
+    /// Drains the source for all readers. Returns what was new, which `drainer` is not owed again.
+    #[inline]
+    fn refresh(
+        &mut self,
+        source: &(impl Source + ?Sized),
+        drainer: Option<ReaderKey>,
+        now: Option<Moment>,
+        patience: &mut Patience,
+    ) -> Value {
+        let fresh = source.drain(patience);
+        let any = !matches!(fresh, Value::Empty);
+        if any {
+            self.total.merge(&fresh);
+            self.owe_to_others(&fresh, drainer);
+        }
+        if let Some(timeline) = self
+            .extras
+            .as_mut()
+            .and_then(|extras| extras.timeline.as_mut())
+            && let Some(now) = now
+        {
+            let writes = source.writes();
+            if std::mem::replace(&mut timeline.writes, writes) != writes || any {
+                timeline.last_write = now;
+            }
+            if let Some(history) = &mut timeline.history {
+                history.advance(now, &self.total);
+            }
+        }
+        fresh
+    }
+
+    fn owe_to_others(&mut self, fresh: &Value, drainer: Option<ReaderKey>) {
+        let mut others = self.seen_by & !drainer.map_or(0, ReaderKey::bit);
+        if others == 0 && self.extras.is_none() {
+            return;
+        }
+        let owed = &mut self.extras.get_or_insert_default().owed;
+        for (reader, value) in owed
+            .iter_mut()
+            .filter(|(reader, _)| Some(*reader) != drainer)
+        {
+            value.merge(fresh);
+            others &= !reader.bit();
+        }
+        owed.reserve_exact(others.count_ones() as usize);
+        while others != 0 {
+            owed.push((ReaderKey(others.trailing_zeros()), fresh.clone()));
+            others &= others - 1;
+        }
+    }
+
+    fn take_owed(&mut self, reader: ReaderKey) -> Option<Value> {
+        let extras = self.extras.as_mut()?;
+        let at = extras.owed.iter().position(|(key, _)| *key == reader)?;
+        let (_, value) = extras.owed.swap_remove(at);
+        if extras.owed.is_empty() && extras.timeline.is_none() && !extras.hidden_until_used {
+            self.extras = None;
+        }
+        Some(value)
+    }
+
+    /// What `reader` has not seen, `fresh` included. After this it has.
+    fn settle(&mut self, reader: ReaderKey, fresh: Value) -> Value {
+        let unseen = match self.take_owed(reader) {
+            Some(mut owed) => {
+                owed.merge(&fresh);
+                owed
+            }
+            None if self.seen_by & reader.bit() != 0 => fresh,
+            None => self.total.clone(),
+        };
+        self.seen_by |= reader.bit();
+        if reader.bit() == 0 {
+            self.extras
+                .get_or_insert_default()
+                .owed
+                .push((reader, Value::Empty));
+        }
+        unseen
+    }
+
+    #[inline]
+    fn row(
+        &mut self,
+        source: &(impl Source + ?Sized),
+        cursor: Option<ReaderKey>,
+        fresh: Value,
+        now: Moment,
+    ) -> Option<Series> {
+        let hidden = self
+            .extras
+            .as_ref()
+            .is_some_and(|extras| extras.hidden_until_used);
+        if hidden && matches!(self.total, Value::Empty) && source.writes() == 0 {
+            return None;
+        }
+        Some(Series {
+            id: self.id.clone()?,
+            interval: match cursor {
+                Some(reader) => self.settle(reader, fresh),
+                None => self.total.clone(),
+            },
+            total: self.total.clone(),
+            trends: self.trends(now).map(Box::new),
+            removed: false,
+        })
+    }
+}
+
+/// A way to record into a series. Families count these, to know when a series may go.
+pub(crate) struct Handle<S>(Arc<LiveSeries<S>>);
+
+impl<S> Handle<S> {
+    pub(crate) fn new(series: Arc<LiveSeries<S>>) -> Self {
+        series.handles.fetch_add(1, Ordering::Relaxed);
+        Self(series)
+    }
+}
+
+impl<S: Source> Handle<S> {
+    pub(crate) fn series(&self) -> Arc<LiveSeries> {
+        self.0.clone()
+    }
+
+    /// Shows an event that is about to be recorded to the tests that capture this thread.
+    #[inline(always)]
+    pub(crate) fn offer(&self, _event: impl FnOnce() -> Value) {
+        #[cfg(feature = "testing")]
+        super::capture::offer(|| Some((self.id()?, _event())));
+    }
+}
+
+impl<S> Deref for Handle<S> {
+    type Target = LiveSeries<S>;
+
+    #[inline(always)]
+    fn deref(&self) -> &LiveSeries<S> {
+        &self.0
+    }
+}
+
+impl<S> Clone for Handle<S> {
+    fn clone(&self) -> Self {
+        Self::new(self.0.clone())
+    }
+}
+
+impl<S> Drop for Handle<S> {
+    fn drop(&mut self) {
+        self.0.handles.fetch_sub(1, Ordering::Release);
+    }
+}
+
+impl<S: Source> std::fmt::Debug for Handle<S> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.id() {
+            Some(id) => write!(f, "{id}"),
+            None => f.write_str("unregistered"),
+        }
+    }
+}

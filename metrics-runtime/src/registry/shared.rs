@@ -1,0 +1,303 @@
+//! The registry: which series and readers there are.
+
+use std::any::Any;
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use once_cell::sync::OnceCell;
+
+use super::graveyard::Graveyard;
+use super::group::{Group, Node};
+use super::problem::{Problem, Problems};
+use super::reader::Inbox;
+use super::{LiveSeries, Reading};
+use crate::cell::Patience;
+use crate::clock::{Clock, Moment, Watcher};
+use crate::data::Kind;
+use crate::error::Error;
+use crate::id::SeriesId;
+use crate::sync::{Inside, Lock};
+
+/// A tree of groups and their metrics. Clones refer to the same one.
+///
+/// Attributes record into [`Registry::global`]. A private registry suits tests, and components
+/// that report by themselves.
+///
+/// ```
+/// let registry = metertree::Registry::new();
+/// let mut reader = registry.reader();
+/// registry.root().counter("jobs").add(2);
+///
+/// let interval = reader.get_value_and_reset();
+/// assert_eq!(interval.get("jobs").unwrap().interval().count(), Some(2));
+/// ```
+#[derive(Clone)]
+pub struct Registry(pub(super) Arc<Shared>);
+
+/// For what the registry itself owns.
+#[derive(Clone)]
+pub(crate) struct WeakRegistry(Weak<Shared>);
+
+pub(super) struct Shared {
+    clock: Clock,
+    pub(super) started: Moment,
+    root: Arc<Node>,
+    pub(super) lists: Lock<Lists>,
+    pub(super) problems: Lock<Problems>,
+    chores: Lock<Vec<Weak<dyn Chore>>>,
+    extensions: Lock<Vec<Arc<dyn Any + Send + Sync>>>,
+}
+
+#[derive(Default)]
+pub(super) struct Lists {
+    /// Copied on write, so that a read does not hold up a first use.
+    pub(super) series: Arc<Vec<Arc<LiveSeries>>>,
+    /// Indexed by reader key.
+    pub(super) readers: Vec<Option<Arc<Inbox>>>,
+    /// Series that were removed while there was no reader. New readers get them until one has read.
+    pub(super) unclaimed: Graveyard,
+    intervals: BTreeSet<Duration>,
+    any_history: bool,
+}
+
+/// Upkeep that a family or an upper layer needs from time to time. No lock is held.
+pub(crate) trait Chore: Send + Sync {
+    /// Every five seconds while reporting runs, and around each step of a manual clock.
+    fn sample(&self, _now: Moment) {}
+
+    fn before_read(&self, _now: Moment) {}
+}
+
+static GLOBAL: OnceCell<Registry> = OnceCell::new();
+
+impl Registry {
+    /// The registry of attributes, of `Metrics::global` and of `start()`.
+    pub fn global() -> &'static Registry {
+        GLOBAL.get().unwrap_or_else(|| {
+            let _inside = Inside::enter();
+            GLOBAL.get_or_init(Registry::new)
+        })
+    }
+
+    /// Gives the global registry another clock, for tests.
+    ///
+    /// # Errors
+    /// If the global registry was used before.
+    pub fn set_global_clock(clock: Clock) -> Result<(), Error> {
+        let too_late = |_| {
+            Error::new("the global registry is already in use; set its clock before any metric")
+        };
+        GLOBAL.set(Self::with_clock(clock)).map_err(too_late)
+    }
+
+    /// An empty registry on the system's clock.
+    pub fn new() -> Self {
+        Self::with_clock(Clock::default())
+    }
+
+    /// An empty registry on this clock.
+    pub fn with_clock(clock: Clock) -> Self {
+        let shared = Arc::new(Shared {
+            started: clock.now(),
+            clock,
+            root: Node::root(),
+            lists: Lock::default(),
+            problems: Lock::default(),
+            chores: Lock::default(),
+            extensions: Lock::default(),
+        });
+        shared
+            .clock
+            .watch(Arc::downgrade(&shared) as Weak<dyn Watcher>);
+        Self(shared)
+    }
+
+    /// The group at the top of the tree.
+    pub fn root(&self) -> Group {
+        Group::new(self.clone(), self.0.root.clone())
+    }
+
+    /// The time on its clock.
+    pub fn now(&self) -> Moment {
+        self.0.clock.now()
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakRegistry {
+        WeakRegistry(Arc::downgrade(&self.0))
+    }
+
+    pub(super) fn is_global(&self) -> bool {
+        GLOBAL
+            .get()
+            .is_some_and(|global| Arc::ptr_eq(&global.0, &self.0))
+    }
+
+    /// Makes a series that has no identity visible under `id`.
+    pub(crate) fn attach(&self, series: Arc<LiveSeries>, id: SeriesId) {
+        let has_history = series.name(id.clone(), &self.0.clock);
+        let mut lists = self.0.lists.lock();
+        lists.any_history |= has_history;
+        lists.intervals.extend(id.interval());
+        if id.kind() == Kind::Custom {
+            let audience = lists
+                .readers
+                .iter()
+                .flatten()
+                .filter(|inbox| inbox.accepts(&id));
+            audience.for_each(|inbox| series.source.admit(inbox.key));
+        }
+        series.position.store(lists.series.len() as u32, Relaxed);
+        Arc::make_mut(&mut lists.series).push(series);
+    }
+
+    /// Takes a series out, and leaves its last values for every reader. It can be attached again.
+    pub(crate) fn retire(&self, series: &LiveSeries) {
+        let Some(id) = series.id() else { return };
+        let Some(readers) = self.0.lists.lock().remove(series) else {
+            return;
+        };
+        let now = self.now();
+        let last_row = |row: Option<crate::data::Series>, inbox: Option<&Inbox>| {
+            let mut row = row?;
+            let since = inbox.map_or(self.0.started, |inbox| inbox.since(id.interval()));
+            let reading = Reading {
+                registry: self,
+                reader: inbox.map(|inbox| inbox.key),
+                now,
+                elapsed: now.since(since),
+            };
+            series.source.complete(&reading, &mut row);
+            row.removed = true;
+            Some(row)
+        };
+        let mut kept = true;
+        if readers.is_empty() {
+            if let Some(row) = last_row(series.finish(&[None], now).remove(0), None) {
+                kept = self.0.lists.lock().bury_unclaimed(row);
+            }
+        } else {
+            let audience: Vec<_> = readers.iter().filter(|inbox| inbox.accepts(&id)).collect();
+            let cursors: Vec<_> = audience.iter().map(|inbox| Some(inbox.key)).collect();
+            for (inbox, row) in audience.into_iter().zip(series.finish(&cursors, now)) {
+                kept &=
+                    last_row(row, Some(inbox)).is_none_or(|row| inbox.graveyard.lock().bury(row));
+            }
+        }
+        series.source.reset();
+        if !kept {
+            self.problem(Problem::EVENT_DROPPED, "removed", || {
+                format!(
+                    "the last value of {id} was dropped: too many removed series wait for a reader"
+                )
+            });
+        }
+    }
+
+    /// Brings histories up to date, and runs the chores.
+    pub(crate) fn sample(&self, now: Moment) {
+        let lists = self.0.lists.lock();
+        let series = lists.any_history.then(|| lists.series.clone());
+        drop(lists);
+        let mut patience = Patience::new();
+        for series in series.iter().flat_map(|all| all.iter()) {
+            series.sample(now, &mut patience);
+        }
+        self.chores().iter().for_each(|chore| chore.sample(now));
+    }
+
+    /// The intervals that series have asked for, past ones included.
+    #[cfg(feature = "report")]
+    pub(crate) fn intervals(&self) -> Vec<Duration> {
+        self.0.lists.lock().intervals.iter().copied().collect()
+    }
+
+    /// It runs for as long as it lives.
+    pub(crate) fn add_chore(&self, chore: Weak<dyn Chore>) {
+        let mut chores = self.0.chores.lock();
+        if chores.len() == chores.capacity() {
+            chores.retain(|chore| chore.strong_count() > 0);
+        }
+        chores.push(chore);
+    }
+
+    pub(super) fn chores(&self) -> Vec<Arc<dyn Chore>> {
+        self.0
+            .chores
+            .lock()
+            .iter()
+            .filter_map(Weak::upgrade)
+            .collect()
+    }
+
+    /// This registry's one `T`, in which an upper layer keeps its state.
+    pub(crate) fn extension<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let mut extensions = self.0.extensions.lock();
+        extensions
+            .iter()
+            .find_map(|extension| extension.clone().downcast().ok())
+            .unwrap_or_else(|| {
+                let extension = Arc::<T>::default();
+                extensions.push(extension.clone());
+                extension
+            })
+    }
+}
+
+impl Lists {
+    /// Returns the readers at that moment, or none if the series was not in the list.
+    fn remove(&mut self, series: &LiveSeries) -> Option<Vec<Arc<Inbox>>> {
+        let at = series.position.load(Relaxed) as usize;
+        if !std::ptr::addr_eq(Arc::as_ptr(self.series.get(at)?), series) {
+            return None;
+        }
+        let all = Arc::make_mut(&mut self.series);
+        all.swap_remove(at);
+        if let Some(moved) = all.get(at) {
+            moved.position.store(at as u32, Relaxed);
+        }
+        Some(self.readers.iter().flatten().cloned().collect())
+    }
+
+    /// A reader that has appeared since the series left the list missed it, so it gets a copy.
+    fn bury_unclaimed(&mut self, row: crate::data::Series) -> bool {
+        for inbox in self
+            .readers
+            .iter()
+            .flatten()
+            .filter(|inbox| inbox.accepts(&row.id))
+        {
+            inbox.graveyard.lock().bury(row.clone());
+        }
+        self.unclaimed.bury(row)
+    }
+}
+
+impl Watcher for Shared {
+    fn time_is(self: Arc<Self>, now: Moment) {
+        Registry(self).sample(now);
+    }
+}
+
+impl WeakRegistry {
+    pub(crate) fn upgrade(&self) -> Option<Registry> {
+        self.0.upgrade().map(Registry)
+    }
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let series = self.0.lists.lock().series.len();
+        f.debug_struct("Registry")
+            .field("series", &series)
+            .finish_non_exhaustive()
+    }
+}

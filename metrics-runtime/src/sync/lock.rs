@@ -1,0 +1,73 @@
+//! Locks that a recording call can tell it is running under.
+//!
+//! An instrumented global allocator records from inside the library's own allocations. Such a
+//! call must not take a lock that its thread already holds, so every lock marks the thread.
+
+use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+thread_local! {
+    static DEPTH: Cell<u32> = const { Cell::new(0) };
+}
+
+/// Whether this thread holds one of the library's locks or is on one of its slow paths.
+pub(crate) fn inside() -> bool {
+    DEPTH.get() > 0
+}
+
+/// Makes [`inside`] true on this thread while it lives.
+pub(crate) struct Inside(());
+
+impl Inside {
+    #[inline]
+    pub(crate) fn enter() -> Self {
+        DEPTH.set(DEPTH.get() + 1);
+        Self(())
+    }
+}
+
+impl Drop for Inside {
+    #[inline]
+    fn drop(&mut self) {
+        DEPTH.set(DEPTH.get().saturating_sub(1));
+    }
+}
+
+/// A mutex that ignores poison: one panicking reporter must not take the others with it.
+#[derive(Debug, Default)]
+pub(crate) struct Lock<T>(Mutex<T>);
+
+pub(crate) struct Guard<'a, T> {
+    guard: MutexGuard<'a, T>,
+    _inside: Inside,
+}
+
+impl<T> Lock<T> {
+    pub(crate) const fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    #[inline]
+    pub(crate) fn lock(&self) -> Guard<'_, T> {
+        let _inside = Inside::enter();
+        Guard {
+            guard: self.0.lock().unwrap_or_else(PoisonError::into_inner),
+            _inside,
+        }
+    }
+}
+
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.guard
+    }
+}
+
+impl<T> DerefMut for Guard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.guard
+    }
+}

@@ -1,0 +1,65 @@
+//! Captures the metrics that a test's own code records.
+//!
+//! A capture sees what its closure or future records, through attributes and handles alike, and
+//! nothing from tests that run beside it. Threads and tasks that the code spawns are not part of
+//! it; wrap those in a capture of their own. Callback gauges, custom metrics and aggregation rules
+//! are computed when read, so read those from a private [`Registry`] instead.
+//!
+//! ```
+//! let retries = metertree::root().counter("client.retries");
+//! let ((), metrics) = metertree::testing::capture(|| retries.add(2));
+//! assert_eq!(metrics.get("client.retries").unwrap().interval().count(), Some(2));
+//! ```
+
+use std::future::poll_fn;
+use std::pin::pin;
+
+use crate::clock::{Clock, Moment};
+use crate::data::{Series, SeriesId, Snapshot, Value};
+#[cfg(doc)]
+use crate::registry::Registry;
+use crate::registry::capture::{Events, listen};
+
+/// Runs `work`, and returns its result with the metrics that it recorded.
+pub fn capture<T>(work: impl FnOnce() -> T) -> (T, Snapshot) {
+    let (events, start) = (Events::default(), Clock::default().now());
+    let result = listen(&events, work);
+    (result, snapshot(&events, start))
+}
+
+/// Awaits `future`, and returns its output with the metrics that it recorded, on whichever threads
+/// it was polled.
+pub async fn capture_async<F: Future>(future: F) -> (F::Output, Snapshot) {
+    let (events, start) = (Events::default(), Clock::default().now());
+    let mut future = pin!(Some(future));
+    let output = poll_fn(|context| {
+        listen(&events, || {
+            let poll = future
+                .as_mut()
+                .as_pin_mut()
+                .map_or(std::task::Poll::Pending, |future| future.poll(context));
+            if poll.is_ready() {
+                // What it still holds may record as it is dropped, as the loser of a race does.
+                future.set(None);
+            }
+            poll
+        })
+    })
+    .await;
+    (output, snapshot(&events, start))
+}
+
+fn snapshot(events: &Events, start: Moment) -> Snapshot {
+    let row = |(id, value): (SeriesId, Value)| Series {
+        id,
+        interval: value.clone(),
+        total: value,
+        trends: None,
+        removed: false,
+    };
+    Snapshot {
+        start,
+        end: Clock::default().now(),
+        series: events.lock().drain().map(row).collect(),
+    }
+}
