@@ -8,6 +8,7 @@ use super::naming::ScopeFormats;
 use super::{Naming, Settings, Task};
 use crate::data::{SeriesId, Snapshot};
 use crate::error::Error;
+use crate::registry::{Reader, Registry};
 
 /// The settings that all reporters share.
 #[derive(Debug, Default)]
@@ -48,14 +49,21 @@ impl Profile {
 #[derive(Clone, Debug)]
 pub struct Context {
     name: Arc<str>,
+    registry: Registry,
     interval: Duration,
     profile: Arc<Profile>,
 }
 
 impl Context {
-    pub(crate) fn new(name: &str, interval: Duration, profile: Profile) -> Self {
+    pub(crate) fn new(
+        name: &str,
+        registry: Registry,
+        interval: Duration,
+        profile: Profile,
+    ) -> Self {
         Self {
             name: name.into(),
+            registry,
             interval,
             profile: Arc::new(profile),
         }
@@ -64,6 +72,11 @@ impl Context {
     /// The reporter's name in the configuration.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The registry that it reports on.
+    pub fn registry(&self) -> &Registry {
+        &self.registry
     }
 
     /// Its configured interval.
@@ -79,6 +92,14 @@ impl Context {
     /// Who is reporting.
     pub fn task(&self) -> &Task {
         &self.profile.task
+    }
+
+    /// A new reader of the series that pass the reporter's filters.
+    pub fn reader(&self) -> Reader {
+        // Holding the whole context would make the registry own itself.
+        let profile = Arc::clone(&self.profile);
+        self.registry
+            .reader_where(move |id: &SeriesId| profile.filter.accepts(id))
     }
 
     pub(crate) fn accepts(&self, id: &SeriesId) -> bool {

@@ -11,7 +11,6 @@ mod kind;
 pub(crate) mod log;
 mod naming;
 mod reporter;
-pub(crate) mod route;
 mod task;
 pub(crate) mod timestamp;
 

@@ -172,7 +172,8 @@ impl Naming {
         variables
     }
 
-    fn join(&self, segments: &[&str], filter: impl Fn(&str) -> String) -> String {
+    /// Joins segments as `identifier_with` does.
+    pub(crate) fn join(&self, segments: &[&str], filter: impl Fn(&str) -> String) -> String {
         let delimiter = self.delimiter();
         let stand_in = if delimiter == '_' { "-" } else { "_" };
         let mut name = String::new();

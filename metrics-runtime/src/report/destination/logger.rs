@@ -4,7 +4,7 @@ use std::sync::Once;
 
 use log::Level;
 
-use crate::report::route::Route;
+use crate::route::Route;
 
 const HIDDEN: &str = "metertree: the logger hides the reports. Enable level info for the target \
     `metertree` (often RUST_LOG=metertree=info), or give the reporter a `path` or \

@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 use self::file::{RotatingFile, Rotation};
 use self::path::Target;
 use self::stream::Stream;
-use super::route::Route;
 use super::{Context, Settings};
 use crate::error::Error;
+use crate::route::Route;
 
 const DEFAULT_ROTATION: Rotation = Rotation {
     size: 100 << 20,
