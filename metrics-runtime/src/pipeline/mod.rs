@@ -1,1 +1,17 @@
-//! The `pipeline` layer.
+//! Runs reporters: on a thread each, or by hand through `tick(now)`.
+
+mod builder;
+mod manual;
+mod roster;
+mod runner;
+mod threads;
+mod timetable;
+mod worker;
+
+pub use builder::{Builder, builder, start};
+pub use manual::Pipeline;
+pub use threads::Reporting;
+
+#[cfg(feature = "serde")]
+pub use crate::config::Config;
+pub use crate::config::ReporterConfig;

@@ -1,0 +1,96 @@
+//! The reporter types that a configuration can name.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::flink;
+use crate::Error;
+use crate::report::Reporter;
+use crate::settings::{Settings, quoted, suggestion};
+
+type Created = Result<Box<dyn Reporter>, Error>;
+type Factory = dyn Fn(&Settings) -> Created + Send + Sync;
+
+/// A type whose Cargo feature has the same name; without a factory if that feature is off.
+macro_rules! optional {
+    ($name:literal, $create:path) => {{
+        #[cfg(feature = $name)]
+        let create: Option<&Factory> = Some(&$create);
+        #[cfg(not(feature = $name))]
+        let create = None;
+        ($name, create)
+    }};
+}
+
+const BUILT_IN: [(&str, Option<&Factory>); 9] = [
+    ("log", Some(&crate::report::log::create)),
+    optional!("csv", crate::report::csv::create),
+    optional!("statsd", crate::export::statsd::create),
+    optional!("graphite", crate::export::graphite::create),
+    optional!("ganglia", crate::export::ganglia::create),
+    optional!("datadog", crate::export::datadog::create),
+    optional!("otlp", crate::export::otlp::create),
+    optional!("prometheus", crate::prometheus::create),
+    optional!("admin", crate::admin::create),
+];
+
+/// The keys that select a type. The first that is set decides.
+pub(super) const TYPE_KEYS: [&str; 3] = ["type", "factory.class", "class"];
+
+/// The user's own types, in front of the built-in ones.
+#[derive(Default)]
+pub(crate) struct Types {
+    own: Vec<(String, Box<Factory>)>,
+}
+
+impl Types {
+    pub(crate) fn register(&mut self, name: String, factory: Box<Factory>) {
+        self.own.insert(0, (name, factory));
+    }
+
+    /// Creates, without opening it, the reporter that `settings` describe.
+    pub(super) fn create(&self, settings: &Settings) -> Created {
+        let mut chosen = None;
+        for key in TYPE_KEYS {
+            let name = settings.parse::<String>(key)?;
+            chosen = chosen.or(name.map(|name| (key, name)));
+        }
+        let (key, name) = chosen.ok_or_else(|| settings.missing("type"))?;
+        let factory = self.find(&name, key != "type");
+        let factory = factory.map_err(|why| settings.invalid(key, why))?;
+        let created = catch_unwind(AssertUnwindSafe(|| factory(settings)));
+        created.unwrap_or_else(|_| Err(Error::new("creating the reporter panicked")))
+    }
+
+    fn find(&self, name: &str, is_class: bool) -> Result<&Factory, String> {
+        match self
+            .all()
+            .find(|(known, _)| known.eq_ignore_ascii_case(name))
+        {
+            Some((_, Some(factory))) => Ok(factory),
+            Some((feature, None)) => Err(feature_is_off(feature)),
+            None if is_class || name.contains('.') => self.find(flink::type_of(name)?, false),
+            None => {
+                let names: Vec<&str> = self.all().map(|(name, _)| name).collect();
+                let (shown, all) = (quoted(name), names.join(", "));
+                Err(format!(
+                    "{shown} is not one of {all}{}",
+                    suggestion(name, names)
+                ))
+            }
+        }
+    }
+
+    fn all(&self) -> impl Iterator<Item = (&str, Option<&Factory>)> {
+        let own = self
+            .own
+            .iter()
+            .map(|(name, factory)| (name.as_str(), Some(&**factory)));
+        own.chain(BUILT_IN)
+    }
+}
+
+pub(super) fn feature_is_off(feature: &str) -> String {
+    format!(
+        "this needs the Cargo feature `{feature}` of metertree, which this program was built without"
+    )
+}

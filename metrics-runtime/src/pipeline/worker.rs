@@ -1,0 +1,233 @@
+//! A background thread, and the few things that can be asked of it without waiting for it.
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::runner::{REPORTER_FAILED, Unopened, contain};
+use super::timetable::Sampler;
+
+use crate::registry::Chore;
+use crate::{Error, Moment, Registry};
+
+/// The longest sleep, after which a thread looks for series with a new interval of their own.
+const LONGEST_SLEEP: Duration = Duration::from_millis(500);
+
+/// The handle on one thread. Every wait through it has a deadline; the thread is never joined.
+pub(super) struct Worker {
+    name: String,
+    mailbox: Arc<Mailbox>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stop {
+    WithLastReport,
+    /// The start has failed.
+    Silently,
+}
+
+/// No one holds this lock while a reporter runs.
+#[derive(Default)]
+struct Mailbox {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    opened: Option<Result<(), Error>>,
+    /// The starter has stopped waiting, so a failure to open is the thread's to report.
+    unattended: bool,
+    clock_moved: bool,
+    flushes_asked: u64,
+    flushes_done: u64,
+    flush_error: Option<Error>,
+    stop: Option<Stop>,
+    ended: Option<Result<(), Error>>,
+}
+
+enum Order {
+    Tick,
+    Flush(u64),
+    Stop(Stop),
+}
+
+impl Worker {
+    pub(super) fn for_reporter(reporter: Unopened, registry: Registry) -> Result<Self, Error> {
+        let name = reporter.name().to_owned();
+        Self::spawn(name.clone(), registry, move |mailbox, registry| {
+            run_reporter(reporter, &name, registry, mailbox)
+        })
+    }
+
+    pub(super) fn for_sampler(mut sampler: Sampler, registry: Registry) -> Result<Self, Error> {
+        Self::spawn("sampler".to_owned(), registry, move |mailbox, registry| {
+            while !matches!(
+                mailbox.next_order(Some(sampler.due()), registry),
+                Order::Stop(_)
+            ) {
+                // The logger is other people's code.
+                let _ = contain(|| {
+                    sampler.tick(registry.now());
+                    Ok(())
+                });
+            }
+            Ok(())
+        })
+    }
+
+    /// Logs the registry's problems. The logger may be the very thing that is stuck.
+    pub(super) fn for_logging(registry: Registry) -> Result<Self, Error> {
+        Self::spawn("log".to_owned(), registry, move |_, registry| {
+            registry.log_problems();
+            Ok(())
+        })
+    }
+
+    fn spawn(
+        name: String,
+        registry: Registry,
+        work: impl FnOnce(&Mailbox, &Registry) -> Result<(), Error> + Send + 'static,
+    ) -> Result<Self, Error> {
+        let mailbox = Arc::<Mailbox>::default();
+        registry.add_chore(Arc::<Mailbox>::downgrade(&mailbox));
+        let inbox = Arc::clone(&mailbox);
+        let spawned = thread::Builder::new()
+            .name(format!("metertree-{name}"))
+            .spawn(move || {
+                let outcome = contain(|| work(&inbox, &registry));
+                inbox.update(|state| state.ended = Some(outcome));
+            });
+        match spawned {
+            Ok(_) => Ok(Self { name, mailbox }),
+            Err(why) => Err(Error::new(format!(
+                "cannot start a thread for `{name}`: {why}"
+            ))),
+        }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Gives the reporter until `deadline` to open, without giving up on it.
+    pub(super) fn allow_opening(&self, deadline: Instant) {
+        drop(self.mailbox.wait(deadline, |state| state.opened.is_some()));
+    }
+
+    /// How opening went; `None` if it is still going on at `deadline`.
+    pub(super) fn await_open(&self, deadline: Instant) -> Option<Result<(), Error>> {
+        let mut state = self.mailbox.wait(deadline, |state| state.opened.is_some());
+        state.unattended = true;
+        state.opened.clone()
+    }
+
+    /// Gives the number to pass to `await_flush`. Requests that pile up are served as one.
+    pub(super) fn request_flush(&self) -> u64 {
+        self.mailbox.update(|state| {
+            state.flushes_asked += 1;
+            state.flushes_asked
+        })
+    }
+
+    pub(super) fn await_flush(&self, number: u64, deadline: Instant) -> Option<Result<(), Error>> {
+        let is_served = |state: &State| state.flushes_done >= number;
+        let state = self
+            .mailbox
+            .wait(deadline, |state| is_served(state) || state.ended.is_some());
+        match is_served(&state) {
+            true => Some(state.flush_error.clone().map_or(Ok(()), Err)),
+            false => state.ended.clone(),
+        }
+    }
+
+    pub(super) fn request_stop(&self, stop: Stop) {
+        self.mailbox.update(|state| state.stop = Some(stop));
+    }
+
+    pub(super) fn await_end(&self, deadline: Instant) -> Option<Result<(), Error>> {
+        self.mailbox
+            .wait(deadline, |state| state.ended.is_some())
+            .ended
+            .clone()
+    }
+}
+
+fn run_reporter(
+    reporter: Unopened,
+    name: &str,
+    registry: &Registry,
+    mailbox: &Mailbox,
+) -> Result<(), Error> {
+    let opened = reporter.open();
+    let is_unattended = mailbox.update(|state| {
+        state.opened = Some(opened.as_ref().map(|_| ()).map_err(Error::clone));
+        state.unattended
+    });
+    let mut runner = opened.inspect_err(|error| {
+        if is_unattended {
+            registry.problem(REPORTER_FAILED, &format!("{name} open"), || {
+                error.to_string()
+            });
+        }
+    })?;
+    loop {
+        match mailbox.next_order(runner.due(), registry) {
+            Order::Tick => runner.tick(registry.now()),
+            Order::Flush(number) => {
+                // Frequent flushes must not hold the scheduled reports back.
+                runner.tick(registry.now());
+                let error = runner.flush(registry.now()).err();
+                mailbox.update(|state| (state.flushes_done, state.flush_error) = (number, error));
+            }
+            Order::Stop(Stop::Silently) => return runner.close(),
+            Order::Stop(Stop::WithLastReport) => {
+                let reported = runner.flush(registry.now());
+                return reported.and(runner.close());
+            }
+        }
+    }
+}
+
+/// A manual clock runs the chores at each step, which is how a sleeping thread learns of it.
+impl Chore for Mailbox {
+    fn sample(&self, _: Moment) {
+        self.update(|state| state.clock_moved = true);
+    }
+}
+
+impl Mailbox {
+    /// Sleeps until something is asked for or `due` has come on the registry's clock.
+    fn next_order(&self, due: Option<Duration>, registry: &Registry) -> Order {
+        let remaining = due.map(|due| due.saturating_sub(registry.now().monotonic()));
+        let deadline = Instant::now() + remaining.unwrap_or(LONGEST_SLEEP).min(LONGEST_SLEEP);
+        let has_flush = |state: &State| state.flushes_asked > state.flushes_done;
+        let mut state = self.wait(deadline, |state| {
+            state.clock_moved || state.stop.is_some() || has_flush(state)
+        });
+        state.clock_moved = false;
+        match state.stop {
+            Some(stop) => Order::Stop(stop),
+            None if has_flush(&state) => Order::Flush(state.flushes_asked),
+            None => Order::Tick,
+        }
+    }
+
+    fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let result = change(&mut self.lock());
+        self.changed.notify_all();
+        result
+    }
+
+    fn wait(&self, deadline: Instant, is_done: impl Fn(&State) -> bool) -> MutexGuard<'_, State> {
+        let timeout = deadline.saturating_duration_since(Instant::now());
+        let waited = self
+            .changed
+            .wait_timeout_while(self.lock(), timeout, |state| !is_done(state));
+        waited.unwrap_or_else(PoisonError::into_inner).0
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
