@@ -218,12 +218,14 @@ impl Reply {
 
     /// The start of the body on one line. A server may echo a credential in it.
     pub(crate) fn excerpt(&self) -> String {
-        let text = String::from_utf8_lossy(&self.body);
-        let start = text.trim().chars().take(EXCERPT_CHARS);
-        start
-            .map(|c| if c.is_control() { ' ' } else { c })
-            .collect()
+        excerpt(&String::from_utf8_lossy(&self.body))
     }
+}
+
+/// The start of a server's text, on one line.
+pub(crate) fn excerpt(text: &str) -> String {
+    let start: String = text.trim().chars().take(EXCERPT_CHARS).collect();
+    start.replace(char::is_control, " ")
 }
 
 impl fmt::Debug for Reply {

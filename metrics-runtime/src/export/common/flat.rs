@@ -1,0 +1,217 @@
+//! Flattens series into points, for back ends that store one value under each name.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Shape;
+use super::carry::Item;
+use super::fields::{self, Field, Number, QUANTILES};
+use super::names::Name;
+use super::spelling::{Filter, shorten};
+use crate::Error;
+use crate::data::{Datum, Kind, Series, SeriesId, Snapshot, Value};
+use crate::report::Settings;
+
+const MAX_SUFFIX_BYTES: usize = 40;
+
+/// One value under one name.
+pub(crate) struct Point {
+    pub(crate) id: SeriesId,
+    pub(crate) name: Arc<Name>,
+    pub(crate) field: Field,
+    /// Empty, or starts with a dot.
+    suffix: Cow<'static, str>,
+    pub(crate) reading: Reading,
+    /// Whether the series is gone, so that no later point will replace this one.
+    is_last: bool,
+}
+
+pub(crate) enum Reading {
+    /// How much a count grew, and over what time.
+    Increase(i128, Duration),
+    /// A current value or a running total.
+    Level(Number),
+    Text(Arc<str>),
+}
+
+impl Point {
+    /// The name without its tags.
+    pub(crate) fn path(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| write!(f, "{}{}", self.name.path, self.suffix))
+    }
+}
+
+impl Item for Point {
+    type Key = (Arc<Name>, Cow<'static, str>);
+
+    fn key(&self) -> Self::Key {
+        (Arc::clone(&self.name), self.suffix.clone())
+    }
+
+    fn is_irreplaceable(&self) -> bool {
+        match self.reading {
+            Reading::Increase(increase, _) => increase != 0,
+            _ => self.is_last && self.field.adds_up(),
+        }
+    }
+
+    fn absorb(&mut self, earlier: Self) {
+        if let (Reading::Increase(increase, over), Reading::Increase(more, longer)) =
+            (&mut self.reading, earlier.reading)
+        {
+            *increase += more;
+            *over = over.saturating_add(longer);
+        }
+    }
+}
+
+/// How counts are sent.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Counts {
+    Increases,
+    Totals,
+}
+
+/// The suffix of each field that a back end is sent.
+pub(crate) type Suffixes = fn(Field) -> Option<&'static str>;
+
+/// The units that durations and rates are sent in.
+#[derive(Clone, Copy)]
+pub(crate) struct Units {
+    pub(crate) duration: Unit,
+    pub(crate) rate: Unit,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Unit {
+    pub(crate) singular: &'static str,
+    nanos: f64,
+}
+
+impl Units {
+    pub(crate) fn from_settings(settings: &Settings) -> Result<Self, Error> {
+        let unit = |plural: &'static str, nanos| {
+            let singular = &plural[..plural.len() - 1];
+            (plural, Unit { singular, nanos })
+        };
+        let all @ [_, _, (_, millisecond), (_, second), ..] = [
+            unit("nanoseconds", 1.0),
+            unit("microseconds", 1e3),
+            unit("milliseconds", 1e6),
+            unit("seconds", 1e9),
+            unit("minutes", 60e9),
+            unit("hours", 3_600e9),
+            unit("days", 86_400e9),
+        ];
+        Ok(Self {
+            duration: (settings.choice("durationConversion", &all)?).unwrap_or(millisecond),
+            rate: settings.choice("rateConversion", &all)?.unwrap_or(second),
+        })
+    }
+}
+
+/// The [`Shape`] that gives a point for each field.
+pub(crate) struct Flat {
+    pub(crate) suffixes: Suffixes,
+    /// For the keys of a map.
+    pub(crate) segment: Filter,
+    pub(crate) counts: Counts,
+    pub(crate) units: Units,
+}
+
+impl Flat {
+    fn count(&self, field: Field, series: &Series, elapsed: Duration) -> Option<Reading> {
+        if !field.adds_up() {
+            return None;
+        }
+        Some(match (series.total(), self.counts) {
+            // What matters of a count that also falls is where it stands.
+            (Value::SignedCount(total), _) => Reading::Level(Number::Int((*total).into())),
+            (total, Counts::Totals) => Reading::Level(Number::Int(field.count_in(total)?)),
+            (_, Counts::Increases) => {
+                Reading::Increase(field.count_in(series.interval())?, elapsed)
+            }
+        })
+    }
+
+    fn level(&self, field: Field, series: &Series, percentiles: Option<&[u64]>) -> Option<Number> {
+        let value = series.interval();
+        let is_time = matches!(series.id().kind(), Kind::Timer | Kind::Function);
+        let scale = if is_time {
+            self.units.duration.nanos
+        } else {
+            1.0
+        };
+        let estimate = |value: f64| Number::float(value / scale);
+        let exact = |value: u64| match is_time {
+            true => estimate(value as f64),
+            false => Some(Number::Int(value.into())),
+        };
+        let rate = |per_second: f64| Number::float(per_second * (self.units.rate.nanos / 1e9));
+        match (field, value) {
+            (Field::InFlight, _) => Some(Number::Int(value.calls()?.in_flight()?.into())),
+            (Field::Min, _) => exact(value.distribution()?.min()),
+            (Field::Max, _) => exact(value.distribution()?.max()),
+            (Field::Mean, Value::Tally(tally)) => estimate(tally.mean()?),
+            (Field::Mean, _) => estimate(value.distribution()?.mean()),
+            (Field::StdDev, _) => estimate(value.distribution()?.std_dev()),
+            (Field::Percentile(at), _) => exact(percentiles?[at]),
+            (Field::Rate | Field::MeterRate, _) => rate(series.rates()?.over_span()),
+            (Field::MeanRate, _) => rate(series.rates()?.mean()),
+            (Field::MovingRate(1), _) => rate(series.rates()?.one_minute()),
+            (Field::MovingRate(5), _) => rate(series.rates()?.five_minutes()),
+            (Field::MovingRate(_), _) => rate(series.rates()?.fifteen_minutes()),
+            _ => None,
+        }
+    }
+}
+
+impl Shape for Flat {
+    type Item = Point;
+
+    fn suffixes(&self, id: &SeriesId) -> Vec<&'static str> {
+        Field::all_of(id).filter_map(self.suffixes).collect()
+    }
+
+    fn add(
+        &mut self,
+        series: &Series,
+        name: &Arc<Name>,
+        snapshot: &Snapshot,
+        points: &mut Vec<Point>,
+    ) {
+        let point = |field, suffix, reading| Point {
+            id: series.id().clone(),
+            name: Arc::clone(name),
+            field,
+            suffix,
+            reading,
+            is_last: series.is_removed(),
+        };
+        if let Some(datum) = series.interval().datum() {
+            for (keys, datum) in fields::entries(datum, self.segment) {
+                let reading = match datum {
+                    Datum::Text(text) => Some(Reading::Text(Arc::clone(text))),
+                    _ => Number::of(datum).map(Reading::Level),
+                };
+                let suffix = shorten(&keys, MAX_SUFFIX_BYTES).into();
+                points.extend(reading.map(|reading| point(Field::Value, suffix, reading)));
+            }
+            return;
+        }
+
+        let percentiles = (series.interval().distribution()).map(|all| all.percentiles(QUANTILES));
+        for field in Field::all_of(series.id()) {
+            let Some(suffix) = (self.suffixes)(field) else {
+                continue;
+            };
+            let reading = self.count(field, series, snapshot.elapsed()).or_else(|| {
+                let percentiles = percentiles.as_ref().map(|all| all.as_slice());
+                self.level(field, series, percentiles).map(Reading::Level)
+            });
+            points.extend(reading.map(|reading| point(field, suffix.into(), reading)));
+        }
+    }
+}

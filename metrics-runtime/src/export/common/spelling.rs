@@ -1,0 +1,156 @@
+//! Maps users' text to the characters and lengths that a back end can hold.
+
+use std::fmt::Write;
+use std::hash::{Hash, Hasher};
+
+/// Rewrites text in the characters that a back end allows.
+pub(crate) type Filter = fn(&str) -> String;
+
+/// How one back end spells names.
+#[derive(Clone, Copy)]
+pub(crate) struct Dialect {
+    /// For one segment of a name. It never gives empty text.
+    pub(crate) segment: Filter,
+    /// A mark of 9 bytes and a suffix of up to 40 may follow.
+    pub(crate) max_path_bytes: usize,
+    pub(crate) needs_initial_letter: bool,
+    /// Without tags, labels become further segments.
+    pub(crate) tags: Option<TagRules>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct TagRules {
+    pub(crate) key: Filter,
+    pub(crate) value: Filter,
+    /// For key and value together.
+    pub(crate) max_bytes: usize,
+    /// Whether the back end takes tags that differ in letter case for the same.
+    pub(crate) ignores_case: bool,
+    /// Whether the tag `host` names the machine that reports.
+    pub(crate) reserves_host: bool,
+}
+
+/// For the Datadog API and for DogStatsD.
+pub(crate) const DATADOG: Dialect = Dialect {
+    segment: datadog_segment,
+    max_path_bytes: 150,
+    needs_initial_letter: true,
+    tags: Some(TagRules {
+        key: |key| datadog_tag(key).replace(':', "_"),
+        value: datadog_tag,
+        max_bytes: 199,
+        ignores_case: true,
+        reserves_host: true,
+    }),
+};
+
+/// Datadog merges runs of underscores and trims them. Doing so here shows which names would clash.
+fn datadog_segment(text: &str) -> String {
+    let text = ascii(text, "");
+    let words: Vec<&str> = text.split('_').filter(|word| !word.is_empty()).collect();
+    if words.is_empty() {
+        "none".to_owned()
+    } else {
+        words.join("_")
+    }
+}
+
+pub(crate) fn datadog_tag(text: &str) -> String {
+    let text = text.replace(|c: char| !c.is_alphanumeric() && !"-:/.".contains(c), "_");
+    match text.strip_suffix(':') {
+        // A tag that ends in a colon is dropped.
+        Some(start) => format!("{start}_"),
+        None => non_empty(text),
+    }
+}
+
+/// Keeps ASCII letters, digits and `also`, and turns other ASCII into `_`. The rest is spelt out
+/// (`é` as `u00e9`), so that names in other scripts stay apart.
+pub(crate) fn ascii(text: &str, also: &str) -> String {
+    let mut spelt = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_ascii_alphanumeric() || also.contains(c) {
+            spelt.push(c);
+        } else if c.is_ascii() {
+            spelt.push('_');
+        } else {
+            let _ = write!(spelt, "u{:04x}", u32::from(c));
+        }
+    }
+    non_empty(spelt)
+}
+
+/// Flink's filter for Graphite and Ganglia: no quotes, and a hyphen for a dot or a run of blanks.
+pub(crate) fn hyphenate(text: &str) -> String {
+    let mut spelt = String::with_capacity(text.len());
+    let mut after_blank = false;
+    for c in text.chars().filter(|c| *c != '"') {
+        match c {
+            c if c.is_whitespace() && after_blank => {}
+            c if c.is_whitespace() || c == '.' => spelt.push('-'),
+            c => spelt.push(c),
+        }
+        after_blank = c.is_whitespace();
+    }
+    non_empty(spelt)
+}
+
+pub(crate) fn non_empty(text: String) -> String {
+    if text.is_empty() { "_".into() } else { text }
+}
+
+/// Text that is too long keeps its start, and ends in a mark of the whole.
+pub(crate) fn shorten(text: &str, max_bytes: usize) -> String {
+    if text.len() <= max_bytes {
+        return text.to_owned();
+    }
+    let mark = mark(text);
+    let start = &text[..text.floor_char_boundary(max_bytes.saturating_sub(mark.len() + 1))];
+    format!("{}_{mark}", start.trim_end_matches(['.', '_']))
+}
+
+/// Eight hex digits that stand for `value`, the same in every run of a program.
+pub(crate) fn mark(value: impl Hash) -> String {
+    let mut hasher = Fnv1a(0x811c_9dc5);
+    value.hash(&mut hasher);
+    format!("{:08x}", hasher.finish())
+}
+
+/// The standard hasher may change between Rust releases, which would rename series.
+struct Fnv1a(u32);
+
+impl Hasher for Fnv1a {
+    fn write(&mut self, bytes: &[u8]) {
+        for byte in bytes {
+            self.0 = (self.0 ^ u32::from(*byte)).wrapping_mul(0x0100_0193);
+        }
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_texts_stay_apart_and_within_the_limit() {
+        let [a, b] = ["a", "b"].map(|end| shorten(&("€".repeat(50) + end), 40));
+        assert!(a != b && a.len() <= 40 && a.starts_with("€€€"), "{a} {b}");
+    }
+
+    #[test]
+    fn datadog_spelling_is_what_datadog_would_keep() {
+        let segments = ["From<u8>", "__a  b__", "é", "?"].map(datadog_segment);
+        assert_eq!(segments, ["From_u8", "a_b", "u00e9", "none"]);
+        let tags = ["a b,c|d\n", "é/1:2", "a:", ""].map(datadog_tag);
+        assert_eq!(tags, ["a_b_c_d_", "é/1:2", "a_", "_"]);
+    }
+
+    #[test]
+    fn runs_of_blanks_become_one_hyphen() {
+        assert_eq!(hyphenate("a \t\"b\".c\n"), "a-b-c-");
+    }
+}

@@ -1,0 +1,120 @@
+//! Gives each series the value and the stretch of time that its temporality calls for.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::data::{Kind, Series, SeriesId, Snapshot, Value};
+use crate::export::common::carry::Item;
+use crate::export::common::names::Name;
+use crate::export::common::{Shape, since_epoch};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Temporality {
+    Cumulative,
+    Delta,
+}
+
+/// One series in one report. Times are nanoseconds since 1970.
+pub(super) struct Row {
+    pub(super) id: SeriesId,
+    pub(super) name: Arc<Name>,
+    pub(super) value: Value,
+    pub(super) temporality: Temporality,
+    /// When counting began for `value`.
+    pub(super) start: u64,
+    /// When counting began for the series' totals.
+    pub(super) origin: u64,
+    pub(super) end: u64,
+    is_last: bool,
+}
+
+impl Item for Row {
+    type Key = SeriesId;
+
+    fn key(&self) -> SeriesId {
+        self.id.clone()
+    }
+
+    fn is_irreplaceable(&self) -> bool {
+        self.is_last || (self.temporality == Temporality::Delta && !self.value.is_idle())
+    }
+
+    fn absorb(&mut self, mut earlier: Self) {
+        if self.temporality == Temporality::Delta {
+            earlier.value.merge(&self.value);
+            (self.value, self.start) = (earlier.value, earlier.start);
+        }
+    }
+}
+
+pub(super) struct Rows {
+    temporality: Temporality,
+    runs: HashMap<SeriesId, Run>,
+}
+
+/// A series since its totals last began at zero.
+struct Run {
+    origin: u64,
+    count: u64,
+}
+
+impl Rows {
+    pub(super) fn new(temporality: Temporality) -> Self {
+        let runs = HashMap::new();
+        Self { temporality, runs }
+    }
+
+    /// A series that was removed and created again needs a new start, or a back end that sees no
+    /// fall in the total would lose counts.
+    fn origin(&mut self, series: &Series, interval_start: u64) -> u64 {
+        let [count, increase] =
+            [series.total(), series.interval()].map(|value| value.count().unwrap_or(0));
+        let run = self.runs.entry(series.id().clone()).or_insert(Run {
+            origin: interval_start,
+            count: 0,
+        });
+        // If this interval holds the whole total, what was counted before is gone from it.
+        if run.count > 0 && count <= increase {
+            run.origin = interval_start;
+        }
+        run.count = count;
+        run.origin
+    }
+}
+
+impl Shape for Rows {
+    type Item = Row;
+
+    fn suffixes(&self, id: &SeriesId) -> Vec<&'static str> {
+        match id.kind() {
+            Kind::Stats => vec![".sum", ".count"],
+            _ => vec![""],
+        }
+    }
+
+    fn add(&mut self, series: &Series, name: &Arc<Name>, snapshot: &Snapshot, rows: &mut Vec<Row>) {
+        let [start, end] = [snapshot.start(), snapshot.end()]
+            .map(|moment| u64::try_from(since_epoch(moment.wall()).as_nanos()).unwrap_or(u64::MAX));
+        // The wall clock may have been set back.
+        let origin = self.origin(series, start).min(end);
+        let (temporality, value, start) = match (series.id().kind(), self.temporality) {
+            (Kind::SignedCounter | Kind::Gauge | Kind::Custom, _)
+            | (_, Temporality::Cumulative) => (Temporality::Cumulative, series.total(), origin),
+            (_, Temporality::Delta) => (Temporality::Delta, series.interval(), start.min(end)),
+        };
+        rows.push(Row {
+            id: series.id().clone(),
+            name: Arc::clone(name),
+            value: value.clone(),
+            temporality,
+            start,
+            origin,
+            end,
+            is_last: series.is_removed(),
+        });
+    }
+
+    fn forget(&mut self, id: &SeriesId) {
+        self.runs.remove(id);
+    }
+}
