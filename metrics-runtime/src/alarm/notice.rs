@@ -65,7 +65,9 @@ impl Alarm {
 
     /// The rule's tags as keys and values, in the order they were written.
     pub fn tags(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.tags.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+        self.tags
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
     /// When the alarm first fired. Repeats and the recovery keep this time.
@@ -108,8 +110,17 @@ impl Alarm {
 /// escaped.
 impl fmt::Display for Alarm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let state = if self.recovery_time.is_some() { "recovered" } else { "firing" };
-        let line = format!("{state} {} for {}: {}", self.rule, self.name, self.message.trim_end());
+        let state = if self.recovery_time.is_some() {
+            "recovered"
+        } else {
+            "firing"
+        };
+        let line = format!(
+            "{state} {} for {}: {}",
+            self.rule,
+            self.name,
+            self.message.trim_end()
+        );
         line.chars().try_for_each(|c| match c {
             c if c.is_control() => write!(f, "{}", c.escape_default()),
             c => write!(f, "{c}"),
@@ -133,7 +144,9 @@ impl Reading {
 
     /// The key and value that pick this part of a labelled value, such as `("p", "99")`.
     pub fn label(&self) -> Option<(&str, &str)> {
-        self.label.as_ref().map(|(key, value)| (key.as_str(), value.as_str()))
+        self.label
+            .as_ref()
+            .map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
     /// One value a bucket, oldest first, in the series' own unit: nanoseconds for timers and
