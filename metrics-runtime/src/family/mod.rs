@@ -6,6 +6,7 @@ mod key;
 mod labels;
 mod members;
 mod table;
+mod version;
 
 pub use handle::{Family, Member};
 pub use labels::LabelValues;

@@ -5,27 +5,23 @@
 
 use std::collections::BTreeSet;
 use std::ops::Deref;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicUsize, fence};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use once_cell::sync::OnceCell;
 
 use super::index::Index;
 use super::key::{Seed, StoredKey};
+use super::version::Version;
 use crate::cell::{Hazards, Lease, Pin};
 use crate::sync::{Lock, inside};
 
 const FIRST_SEGMENT: usize = 4;
 
-/// Set in `Table::state` while there is no room for another key.
-const FULL: usize = 1;
-/// The rest of `Table::state` counts the starts and ends of changes to the index.
-const CHANGING: usize = 2;
-
 pub(crate) struct Table<T> {
     seed: Seed,
     index: Index,
-    state: AtomicUsize,
+    version: Version,
     /// Each is twice as long as the one before.
     segments: [OnceCell<Segment<T>>; 28],
     ledger: Lock<Ledger>,
@@ -98,7 +94,7 @@ impl<T> Table<T> {
         Self {
             seed: Seed::new(),
             index: Index::default(),
-            state: AtomicUsize::new(if limit == 0 { FULL } else { 0 }),
+            version: Version::new(limit == 0),
             segments: Default::default(),
             ledger: Lock::default(),
             limit: limit.min(Index::MAX_ENTRIES),
@@ -229,30 +225,17 @@ impl<T> Table<T> {
         }
     }
 
-    /// Lets a flood of new keys pass a full table without its lock. The answer is certain because
-    /// the index did not change during the search.
+    /// Lets a flood of new keys pass a full table without its lock.
     fn is_full_without(&self, hash: u32) -> bool {
-        let before = self.state.load(Acquire);
-        if before & (FULL | CHANGING) != FULL {
-            return false;
-        }
-        let absent = self
-            .index
-            .search(hash, |number| (self.hash_of(number) == hash).then_some(()))
-            .is_none();
-        fence(Acquire);
-        absent && self.state.load(Relaxed) == before
+        let same_hash = |number| (self.hash_of(number) == hash).then_some(());
+        self.version
+            .is_full_and(|| self.index.search(hash, same_hash).is_none())
     }
 
     /// `keys` is how many there are afterwards.
     fn change_index(&self, keys: usize, change: impl FnOnce(&Index)) {
-        let during = self.state.load(Relaxed).wrapping_add(CHANGING);
-        self.state.store(during, Relaxed);
-        fence(Release);
-        change(&self.index);
-        let full = if keys >= self.limit { FULL } else { 0 };
-        self.state
-            .store(during.wrapping_add(CHANGING) & !FULL | full, Release);
+        self.version
+            .change(keys >= self.limit, || change(&self.index));
     }
 
     /// Under the lock, where keys stand still.

@@ -74,7 +74,7 @@ struct LabelValues {
 
 fn next_serial() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
-    NEXT.fetch_add(1, portable_atomic::Ordering::Relaxed)
+    NEXT.fetch_add(1, portable_atomic::Ordering::AcqRel)
 }
 
 impl Descriptor {
@@ -268,6 +268,11 @@ impl SeriesId {
         self.values
             .as_ref()
             .map_or(self.descriptor.serial, |values| values.serial)
+    }
+
+    /// Every identity made before this call has a lower serial, and every later one a higher.
+    pub(crate) fn serial_watermark() -> u64 {
+        next_serial()
     }
 }
 

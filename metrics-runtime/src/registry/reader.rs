@@ -168,9 +168,13 @@ impl Registry {
         mut take: impl FnMut(Series),
     ) {
         let all = self.0.lists.lock().series.clone();
+        // A key that is removed and used again during this read could turn up twice in `all`, since
+        // families reuse their series. Its new life waits for the next read.
+        let watermark = SeriesId::serial_watermark();
+        let wanted = |id: &SeriesId| id.serial() < watermark && wanted(id);
         let mut patience = Patience::new();
         for series in all.iter() {
-            if let Some(mut row) = series.read(cursor, reading.now, &wanted, &mut patience) {
+            if let Some(mut row) = series.read(cursor, reading.now, wanted, &mut patience) {
                 series.source.complete(reading, &mut row);
                 take(row);
             }
