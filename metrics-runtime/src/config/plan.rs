@@ -99,11 +99,20 @@ impl Request {
     }
 
     fn common(&mut self, metrics: &Settings) -> Common {
-        let (scope, task) = (metrics.section("scope"), metrics.section("task"));
+        let none = Settings::new([]);
+        // Each section is tried alone, so that a lenient start keeps the one that is in order.
+        let mut checked = |name: &str, parse: &dyn Fn(&Settings) -> Result<Shared, Error>| {
+            let section = metrics.section(name);
+            let is_usable = self.findings.note(parse(&section)).is_some();
+            if is_usable {
+                self.findings.note(section.finish());
+            }
+            section.dismiss();
+            if is_usable { section } else { none.clone() }
+        };
+        let scope = checked("scope", &|scope| Shared::parse(scope, &none));
+        let task = checked("task", &|task| Shared::parse(&none, task));
         let shared = Shared::parse(&scope, &task);
-        let shared = shared.and_then(|shared| scope.finish().and(task.finish()).and(Ok(shared)));
-        scope.dismiss();
-        task.dismiss();
         Common {
             shared: self.findings.note(shared).unwrap_or_default(),
             interval: self.findings.note(interval(metrics)).flatten(),

@@ -239,6 +239,10 @@ impl Builder {
         for notice in &plan.findings.notices {
             Route::current().write(log::Level::Warn, &format!("metertree: {notice}"));
         }
+        if cfg!(metertree_off) {
+            // Reports would be empty, and alarms on missing data would fire.
+            plan.reporters.clear();
+        }
         Ok((plan, launch))
     }
 }

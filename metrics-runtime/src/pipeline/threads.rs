@@ -46,15 +46,19 @@ impl Reporting {
         reporters: Vec<Unopened>,
         on_failure: impl Fn(Error) -> Result<(), Error>,
     ) -> Result<Self, Error> {
-        let sampler = Worker::for_sampler(Sampler::new(registry.clone(), start), registry.clone());
         let mut reporting = Self {
             registry,
             timeout,
-            sampler: sampler
-                .map(Some)
-                .or_else(|error| on_failure(error).map(|()| None))?,
+            sampler: None,
             reporters: Vec::new(),
         };
+        if !cfg!(metertree_off) {
+            let sampler = Sampler::new(reporting.registry.clone(), start);
+            match Worker::for_sampler(sampler, reporting.registry.clone()) {
+                Ok(worker) => reporting.sampler = Some(worker),
+                Err(error) => on_failure(error)?,
+            }
+        }
         if let Err(error) = reporting.open(reporters, on_failure) {
             // The cause of the failed start matters more than any trouble in closing.
             let _ = reporting.stop(Stop::Silently);

@@ -65,7 +65,14 @@ impl Entry {
     }
 
     pub(crate) fn error(&self, why: impl Display) -> Error {
-        self.origin.error(Some(&self.key), why)
+        // After a forgotten space the key has the value in it, and that may be a secret.
+        match self.key.split_once([':', '=']) {
+            Some((key, _)) => {
+                let why = format!("{why} (write `key: value`, with the space)");
+                self.origin.error(Some(key), why)
+            }
+            None => self.origin.error(Some(&self.key), why),
+        }
     }
 
     pub(crate) fn is_blank(&self) -> bool {

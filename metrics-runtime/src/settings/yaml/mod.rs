@@ -1,5 +1,10 @@
 //! A bounded YAML tree that knows its lines and keeps every scalar as text.
 
+#![cfg_attr(
+    not(feature = "alarms"),
+    allow(dead_code, reason = "rule files need more of it")
+)]
+
 mod decode;
 mod tree;
 

@@ -18,7 +18,23 @@ const MAX_TEXT_BYTES: usize = 4 << 20;
 
 impl Source {
     /// Parses the one document in the text. Duplicate keys are kept.
-    pub(crate) fn parse(&self) -> Result<Node, Error> {
+    pub(crate) fn parse(mut self) -> Result<Node, Error> {
+        // YAML allows a tab after a key's colon, but the parser does not. Text is changed only
+        // after a refusal, because the same characters may stand in a block of literal text.
+        self.document().or_else(|_| {
+            let lines = self
+                .text
+                .split('\n')
+                .map(|line| match line.split_once(":\t") {
+                    Some((key, value)) if !key.contains(": ") => format!("{key}: {value}"),
+                    _ => line.to_owned(),
+                });
+            self.text = lines.collect::<Vec<_>>().join("\n");
+            self.document()
+        })
+    }
+
+    fn document(&self) -> Result<Node, Error> {
         let mut tree = Tree {
             source: self,
             parser: Parser::new_from_str(&self.text),
