@@ -1,0 +1,12 @@
+//! Configuration, scheduling and shutdown.
+
+mod builder;
+#[cfg(feature = "serde")]
+mod embedded;
+mod environment;
+mod files;
+mod flink;
+mod mistakes;
+mod schedule;
+mod support;
+mod threads;
