@@ -19,7 +19,7 @@ impl Task {
         Ok(Self {
             host: settings.parse("host")?.unwrap_or_else(host_name),
             port: settings.parse("port")?.unwrap_or(0),
-            component: settings.parse("component")?.unwrap_or_else(program_name),
+            component: settings.text("component")?.unwrap_or_else(program_name),
             id: settings.parse("id")?.unwrap_or(0),
         })
     }

@@ -47,15 +47,23 @@ impl RotatingFile {
     }
 
     fn write_from(&self, written: &mut usize) -> io::Result<()> {
+        // A file that cannot be renamed, such as one mounted into a container, grows past its
+        // limit. That is an error, but no reason to stop reporting.
+        let mut rotated = Ok(());
         while *written < self.unwritten.len() {
             let rest = &self.unwritten[*written..];
             let mut file = self.open()?;
             let length = self.end_last_line(&mut file)?;
-            let room = self.rotation.size.saturating_sub(length);
+            let limit = if rotated.is_ok() {
+                self.rotation.size
+            } else {
+                u64::MAX
+            };
+            let room = limit.saturating_sub(length);
             let lines = match whole_lines(rest, usize::try_from(room).unwrap_or(usize::MAX)) {
                 [] if length > 0 => {
                     drop(file);
-                    self.rotate()?;
+                    rotated = self.rotate();
                     continue;
                 }
                 // A line longer than the limit gets a file to itself.
@@ -74,7 +82,7 @@ impl RotatingFile {
             }
             result?;
         }
-        Ok(())
+        rotated
     }
 
     fn open(&self) -> io::Result<File> {
@@ -121,7 +129,7 @@ impl RotatingFile {
         match result {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(io::Error::new(
                 error.kind(),
-                format!("it cannot be rotated: {error}"),
+                format!("it is past its size limit and cannot be rotated: {error}"),
             )),
             _ => Ok(()),
         }

@@ -117,7 +117,11 @@ impl Line {
             self.field("p99", whole(p99));
             self.field("max", whole(values.max()));
         }
-        if let Some(rates) = series.rates() {
+        // The moving rates are zero until their first step, which would contradict the count.
+        if let Some(rates) = series
+            .rates()
+            .filter(|rates| rates.fifteen_minutes() != 0.0)
+        {
             self.rate("m1", rates.one_minute());
             self.rate("m5", rates.five_minutes());
             self.rate("m15", rates.fifteen_minutes());
