@@ -1,0 +1,80 @@
+//! Filters on metertree's own names and kinds. Flink's cases are among the vectors.
+
+use std::time::Duration;
+
+use crate::{Program, parse_lines};
+
+fn passed(keys: &[(&str, &str)]) -> Vec<String> {
+    let program = Program::new();
+    for name in [
+        "top",
+        "shop.checkout",
+        "shop.db.load",
+        "shopping.list",
+        "__system.heap",
+    ] {
+        program.root.counter(name).inc();
+    }
+    program.root.timer("shop.db.save").record(Duration::ZERO);
+    // A clash, so that `metertree.problems` exists.
+    program.root.gauge("top");
+    let report = program.report(&[&[("format", "json")], keys].concat());
+    parse_lines(&report)
+        .iter()
+        .map(|line| line["name"].as_str().unwrap().to_owned())
+        .collect()
+}
+
+#[test]
+fn one_key_hides_system_series() {
+    let (all, own) = (
+        passed(&[("filter.system", "true")]),
+        passed(&[("filter.system", "false")]),
+    );
+    assert_eq!(
+        own,
+        [
+            "shop.checkout",
+            "shop.db.load",
+            "shop.db.save",
+            "shopping.list",
+            "top"
+        ]
+    );
+    assert!(all.contains(&"__system.heap".into()) && all.contains(&"metertree.problems".into()));
+}
+
+#[test]
+fn the_scope_is_all_but_the_last_segment() {
+    let including = |rules| passed(&[("filter.includes", rules)]);
+    assert_eq!(including("shop"), ["shop.checkout"]);
+    assert_eq!(
+        including("shop,shop.*"),
+        ["shop.checkout", "shop.db.load", "shop.db.save"]
+    );
+    assert_eq!(
+        including("shop.db:load,save"),
+        ["shop.db.load", "shop.db.save"]
+    );
+    assert_eq!(including("*:*:timer,function"), ["shop.db.save"]);
+    assert_eq!(including(":*"), ["top"]);
+}
+
+#[test]
+fn a_bad_rule_is_named() {
+    let keys = [("filter.excludes", "shop; *:*:countr")];
+    let error = Program::new().try_start(&keys).unwrap_err().to_string();
+    assert!(
+        error.starts_with(r#"metrics.reporter.r.filter.excludes: in the rule "*:*:countr""#),
+        "{error}"
+    );
+    assert!(error.contains("use counter, function"), "{error}");
+}
+
+#[test]
+fn a_misspelt_delimiter_does_not_pass_for_a_level() {
+    let check = |key| metertree::builder().set(key, "x").check();
+    let error = check("metrics.scope.delimeter").unwrap_err().to_string();
+    assert!(error.contains("did you mean `delimiter`"), "{error}");
+    check("metrics.scope.limiter").unwrap();
+}
