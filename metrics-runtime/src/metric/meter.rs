@@ -2,9 +2,25 @@
 
 use super::counter::Count;
 use super::recorder;
+use crate::data::Rates;
 use crate::registry::Handle;
 
 /// A count of events, with their rates.
+///
+/// Recording costs what a [`Counter`](crate::Counter)'s does: the rates are worked out when the
+/// meter is read.
+///
+/// ```
+/// use std::time::Duration;
+/// use metertree::{ManualClock, Registry};
+///
+/// let clock = ManualClock::new();
+/// let registry = Registry::with_clock(clock.clock());
+/// let requests = registry.root().meter("requests");
+/// requests.add(200);
+/// clock.advance(Duration::from_secs(20));
+/// assert_eq!(requests.rate(), 10.0);
+/// ```
 #[derive(Clone, Debug)]
 pub struct Meter(Handle<Count<false>>);
 
@@ -18,6 +34,7 @@ impl Meter {
     }
 
     /// Counts several.
+    #[doc(alias("mark", "markEvent"))]
     #[inline]
     pub fn add(&self, events: u64) {
         self.0.add(events);
@@ -26,5 +43,18 @@ impl Meter {
     /// The count since the series was created. This is a read, not for hot paths.
     pub fn total(&self) -> u64 {
         self.0.total().count().unwrap_or(0)
+    }
+
+    /// Events per second over the last minute, or the [`span`](crate::Spec::span) it was given.
+    pub fn rate(&self) -> f64 {
+        self.rates().over_span()
+    }
+
+    /// That rate, the mean rate and the moving averages. This too is a read.
+    pub fn rates(&self) -> Rates {
+        self.0
+            .trends()
+            .and_then(|trends| trends.rates)
+            .unwrap_or_default()
     }
 }

@@ -10,6 +10,7 @@ mod meter;
 mod reduced;
 mod stats;
 mod timer;
+mod trends;
 
 pub use counter::{Counter, SignedCounter};
 pub use custom::CustomMetric;

@@ -2,10 +2,26 @@
 
 use super::{OFF, recorder};
 use crate::cell::{PairCell, Patience};
-use crate::data::{Series, Tally, Value};
+use crate::data::{Series, Span, Tally, Value, Window};
 use crate::registry::{Handle, Reading, Source};
 
-/// A sum, and the number of times that went into it.
+/// A sum and the number of times that went into it, with minute, hour and day windows.
+///
+/// A [`Family`](crate::Family) of them is RocketMQ's `StatsItemSet`.
+///
+/// ```
+/// use std::time::Duration;
+/// use metertree::{Family, ManualClock, Registry, Spec, Stats, data::Span};
+///
+/// let clock = ManualClock::new();
+/// let registry = Registry::with_clock(clock.clock());
+/// let puts: Family<Stats> = registry.root().metric(Spec::new("puts").labels(["topic"]));
+/// puts.with("orders").add(240, 3); // 240 messages in 3 calls
+/// clock.advance(Duration::from_secs(60));
+///
+/// let minute = puts.with("orders").window(Span::Minute);
+/// assert_eq!((minute.sum(), minute.tps(), minute.average()), (240, 4.0, Some(80.0)));
+/// ```
 #[derive(Clone, Debug)]
 pub struct Stats(Handle<Sums>);
 
@@ -18,6 +34,22 @@ impl Stats {
         if !OFF && !self.0.source.0.try_add(value, times) {
             self.add_slowly(value, times);
         }
+    }
+
+    /// Both sums since the series was created. This is a read, not for hot paths.
+    pub fn total(&self) -> Tally {
+        match self.0.total() {
+            Value::Tally(tally) => tally,
+            _ => Tally::default(),
+        }
+    }
+
+    /// The last minute, hour or day. This too is a read.
+    pub fn window(&self, span: Span) -> Window {
+        self.0
+            .trends()
+            .and_then(|trends| trends.window(span))
+            .unwrap_or_default()
     }
 
     #[cold]
