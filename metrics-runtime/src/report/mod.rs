@@ -4,6 +4,9 @@
 //! filter and [`Naming`], so none can take another's data or hold it up.
 
 mod context;
+#[cfg(feature = "csv")]
+pub(crate) mod csv;
+mod decimal;
 pub(crate) mod destination;
 pub(crate) mod escape;
 mod filter;
@@ -11,6 +14,7 @@ mod kind;
 pub(crate) mod log;
 mod naming;
 mod reporter;
+mod rocketmq;
 mod task;
 pub(crate) mod timestamp;
 

@@ -19,11 +19,18 @@ enum Format {
 
 pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
     let formats = [
-        ("text", Format::Text),
-        ("json", Format::Json),
-        ("storm", Format::Storm),
+        ("text", Some(Format::Text)),
+        ("json", Some(Format::Json)),
+        ("storm", Some(Format::Storm)),
+        // It keeps its own schedule, so it is a reporter of its own.
+        ("rocketmq", None),
     ];
-    let format = settings.choice("format", &formats)?.unwrap_or(Format::Text);
+    let Some(format) = settings
+        .choice("format", &formats)?
+        .unwrap_or(Some(Format::Text))
+    else {
+        return super::rocketmq::create(settings);
+    };
     Ok(Box::new(LogReporter {
         format,
         destination: Destination::from_settings(settings)?,

@@ -1,0 +1,130 @@
+//! The files of one folder: which belongs to whom, and appending to them.
+//!
+//! A file is open only while one row is written, so the reporter needs one descriptor.
+
+use std::collections::HashSet;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use super::name::Stems;
+
+const HASHED_ATTEMPTS: u8 = 16;
+
+pub(super) struct Folder {
+    path: PathBuf,
+    claimed: HashSet<String>,
+}
+
+/// The right to append to one file.
+pub(super) struct Claim {
+    name: String,
+    header: &'static str,
+}
+
+#[derive(PartialEq)]
+enum Found {
+    Nothing,
+    /// An empty file, or one with the right header.
+    Ours,
+    Other,
+}
+
+impl Folder {
+    pub(super) fn new(path: PathBuf) -> Self {
+        Self {
+            path,
+            claimed: HashSet::new(),
+        }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Finds the file that a series used before, or else the plainest name that is free.
+    pub(super) fn claim(
+        &mut self,
+        stems: &Stems,
+        suffix: &str,
+        header: &'static str,
+    ) -> io::Result<Claim> {
+        let file_name = |stem: &str| format!("{stem}{suffix}.csv");
+        // A series that once had to give way keeps its file, even if the other is gone.
+        let gave_way = self.find(&file_name(&stems.hashed(0)), header)? == Found::Ours;
+        let plain = stems.plain().filter(|_| !gave_way).map(file_name);
+        let hashed = (0..HASHED_ATTEMPTS).map(|attempt| file_name(&stems.hashed(attempt)));
+        for name in plain.into_iter().chain(hashed) {
+            if self.find(&name, header)? != Found::Other {
+                self.claimed.insert(name.clone());
+                return Ok(Claim { name, header });
+            }
+        }
+        Err(io::Error::other("every file name for it is taken"))
+    }
+
+    pub(super) fn release(&mut self, claim: &Claim) {
+        self.claimed.remove(&claim.name);
+    }
+
+    fn find(&self, name: &str, header: &str) -> io::Result<Found> {
+        if self.claimed.contains(name) {
+            return Ok(Found::Other);
+        }
+        let path = self.path.join(name);
+        match fs::symlink_metadata(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Found::Nothing),
+            // A link could lead out of the folder, and a pipe could block.
+            Ok(metadata) if !metadata.is_file() => return Ok(Found::Other),
+            other => other?,
+        };
+        // Where the file system ignores case, this may be the file of a name spelled otherwise.
+        if fs::canonicalize(&path)?
+            .file_name()
+            .is_none_or(|stored| stored != name)
+        {
+            return Ok(Found::Other);
+        }
+        let mut start = Vec::new();
+        File::open(&path)?
+            .take(header.len() as u64 + 1)
+            .read_to_end(&mut start)?;
+        let same_header = matches!(
+            start.strip_prefix(header.as_bytes()),
+            Some(b"" | b"\n" | b"\r")
+        );
+        Ok(if start.is_empty() || same_header {
+            Found::Ours
+        } else {
+            Found::Other
+        })
+    }
+
+    /// Appends a whole row or nothing. The header comes first whenever the file is empty, so it
+    /// may be moved away or truncated at any time.
+    pub(super) fn append(&self, claim: &Claim, row: &str) -> io::Result<()> {
+        let path = self.path.join(&claim.name);
+        let mut file = OpenOptions::new()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(path)?;
+        let length = file.metadata()?.len();
+        let text = match length {
+            0 => format!("{}\n{row}\n", claim.header),
+            _ if ends_in_newline(&mut file)? => format!("{row}\n"),
+            _ => format!("\n{row}\n"),
+        };
+        file.write_all(text.as_bytes()).inspect_err(|_| {
+            // Half a number would read as a smaller one.
+            let _ = file.set_len(length);
+        })
+    }
+}
+
+fn ends_in_newline(file: &mut File) -> io::Result<bool> {
+    let mut last = [0];
+    file.seek(SeekFrom::End(-1))?;
+    file.read_exact(&mut last)?;
+    Ok(last == *b"\n")
+}
