@@ -1,0 +1,152 @@
+//! The last minutes of each series, so that a plot is already full when somebody looks.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::json::epoch_millis;
+use crate::data::{Kind, Series, SeriesId, Snapshot, Statistic, Value};
+
+const POINTS: usize = 180;
+/// How many series beyond the limit are followed because somebody asked for them.
+const MAX_ON_REQUEST: usize = 32;
+/// A function's recent calls are kept in two halves, so they cover between one and two of these.
+const HALF: Duration = Duration::from_secs(30);
+
+fn plotted(id: &SeriesId) -> &'static [Statistic] {
+    use Statistic::{ErrorRatio, Mean, Percentile, Rate, Value};
+    match id.kind() {
+        Kind::Counter | Kind::Meter => &[Rate],
+        Kind::SignedCounter | Kind::Gauge | Kind::Custom => &[Value],
+        Kind::Histogram | Kind::Timer => &[Rate, Percentile(0.5), Percentile(0.99)],
+        Kind::Stats => &[Rate, Mean],
+        Kind::Function if id.options().timed => {
+            &[Rate, ErrorRatio, Percentile(0.5), Percentile(0.99)]
+        }
+        Kind::Function => &[Rate, ErrorRatio],
+    }
+}
+
+struct Track {
+    statistics: &'static [Statistic],
+    /// One number per statistic per report, up to the latest. NaN stands for no data.
+    numbers: VecDeque<f64>,
+    /// For a function: the older and the newer half, each with the time that it covers.
+    recent: Option<[(Value, Duration); 2]>,
+}
+
+impl Track {
+    fn new(id: &SeriesId) -> Self {
+        let statistics = plotted(id);
+        Self {
+            statistics,
+            numbers: VecDeque::with_capacity(POINTS * statistics.len()),
+            recent: (id.kind() == Kind::Function).then(Default::default),
+        }
+    }
+
+    fn record(&mut self, series: &Series, elapsed: Duration) {
+        if self.numbers.len() == POINTS * self.statistics.len() {
+            self.numbers.drain(..self.statistics.len());
+        }
+        let number = |statistic: &Statistic| statistic.of(series, elapsed).unwrap_or(f64::NAN);
+        self.numbers.extend(self.statistics.iter().map(number));
+        if let Some([older, newer]) = &mut self.recent {
+            if newer.1 >= HALF {
+                *older = std::mem::take(newer);
+            }
+            newer.0.merge(series.interval());
+            newer.1 += elapsed;
+        }
+    }
+}
+
+/// What `/api/history` gives. NaN is written as `null`.
+#[derive(Default, Serialize)]
+pub(super) struct Plot {
+    /// The end of each point's interval.
+    times_ms: Vec<u64>,
+    lines: BTreeMap<String, Vec<f64>>,
+}
+
+pub(super) struct History {
+    /// The most functions that are followed unasked, and again the most other series.
+    limit: usize,
+    times_ms: VecDeque<u64>,
+    /// By serial.
+    tracks: HashMap<u64, Track>,
+    on_request: VecDeque<u64>,
+}
+
+impl History {
+    pub(super) fn new(limit: usize) -> Self {
+        Self {
+            limit,
+            times_ms: VecDeque::with_capacity(POINTS),
+            tracks: HashMap::new(),
+            on_request: VecDeque::new(),
+        }
+    }
+
+    pub(super) fn record(&mut self, snapshot: &Snapshot) {
+        if self.times_ms.len() == POINTS {
+            self.times_ms.pop_front();
+        }
+        self.times_ms.push_back(epoch_millis(snapshot.end().wall()));
+
+        let mut followed = [0, 0];
+        for (serial, track) in &self.tracks {
+            let is_unasked = !self.on_request.contains(serial);
+            followed[usize::from(track.recent.is_some())] += usize::from(is_unasked);
+        }
+        // Tracks that are not carried over belong to series that are gone.
+        let mut earlier = std::mem::take(&mut self.tracks);
+        for series in snapshot.iter().filter(|series| !series.is_removed()) {
+            let id = series.id();
+            let followed = &mut followed[usize::from(id.kind() == Kind::Function)];
+            let mut track = match earlier.remove(&id.serial()) {
+                Some(track) => track,
+                None if *followed < self.limit => {
+                    *followed += 1;
+                    Track::new(id)
+                }
+                None => continue,
+            };
+            track.record(series, snapshot.elapsed());
+            self.tracks.insert(id.serial(), track);
+        }
+    }
+
+    /// The points of a series. One that was not followed is followed from now on.
+    pub(super) fn plot(&mut self, id: &SeriesId) -> Plot {
+        if !self.tracks.contains_key(&id.serial()) {
+            if self.on_request.len() == MAX_ON_REQUEST
+                && let Some(oldest) = self.on_request.pop_front()
+            {
+                self.tracks.remove(&oldest);
+            }
+            self.on_request.push_back(id.serial());
+        }
+        let track = self.tracks.entry(id.serial());
+        let track = track.or_insert_with(|| Track::new(id));
+        let width = track.statistics.len();
+        let line = |(at, statistic): (usize, &Statistic)| {
+            let numbers = track.numbers.iter().skip(at).step_by(width);
+            (statistic.to_string(), numbers.copied().collect())
+        };
+        let before_its_first = self.times_ms.len() - track.numbers.len() / width;
+        Plot {
+            times_ms: self.times_ms.range(before_its_first..).copied().collect(),
+            lines: track.statistics.iter().enumerate().map(line).collect(),
+        }
+    }
+
+    /// A function's calls of about the last minute, and the time that they cover.
+    pub(super) fn recent(&self, id: &SeriesId) -> Option<(Value, Duration)> {
+        let [older, newer] = self.tracks.get(&id.serial())?.recent.as_ref()?;
+        let mut both = (older.0.clone(), older.1 + newer.1);
+        both.0.merge(&newer.0);
+        (!both.1.is_zero()).then_some(both)
+    }
+}

@@ -1,0 +1,160 @@
+//! The reporter that runs the admin server: its keys, and which path goes where.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::access::{Access, Claims, Refusal};
+use super::api;
+use super::history::History;
+use super::jolokia::Agent;
+use super::object_name::ObjectName;
+use crate::Error;
+use crate::net::server::{Listen, Listening, Request, Response};
+use crate::report::{Batch, Context, Reporter, Schedule, Settings};
+use crate::sync::Lock;
+
+/// Where Jolokia clients look for an agent.
+const DEFAULT_PORT: u16 = 8778;
+const DEFAULT_STEP: Duration = Duration::from_secs(5);
+const DEFAULT_FOLLOWED: usize = 2_000;
+
+const SCRIPT: &str = concat!(
+    include_str!("page/text.js"),
+    include_str!("page/plot.js"),
+    include_str!("page/series.js"),
+    include_str!("page/objects.js"),
+    include_str!("page/main.js"),
+);
+const FILES: [(&str, &str, &str); 3] = [
+    (
+        "/",
+        "text/html; charset=utf-8",
+        include_str!("page/index.html"),
+    ),
+    (
+        "/page.css",
+        "text/css; charset=utf-8",
+        include_str!("page/page.css"),
+    ),
+    ("/page.js", "text/javascript; charset=utf-8", SCRIPT),
+];
+/// Names are untrusted, so the browser is told to turn no text into markup, and to talk to
+/// nobody else.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
+    connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; \
+    frame-ancestors 'none'; require-trusted-types-for 'script'";
+
+pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
+    let listen = Listen::parse(settings, DEFAULT_PORT)?;
+    let domain = settings.parse("domain")?.unwrap_or("metrics".to_owned());
+    ObjectName::check_domain(&domain).map_err(|why| settings.invalid("domain", why))?;
+    let followed = settings.parse("history.series")?;
+    Ok(Box::new(Admin {
+        access: Access::parse(settings, &listen.host)?,
+        listen,
+        domain,
+        step: settings.duration("interval")?.unwrap_or(DEFAULT_STEP),
+        history: Arc::new(Lock::new(History::new(
+            followed.unwrap_or(DEFAULT_FOLLOWED),
+        ))),
+        listening: None,
+    }))
+}
+
+struct Admin {
+    listen: Listen,
+    access: Access,
+    domain: String,
+    step: Duration,
+    history: Arc<Lock<History>>,
+    listening: Option<Listening>,
+}
+
+impl Reporter for Admin {
+    fn open(&mut self, context: &Context) -> Result<(), Error> {
+        let site = Site {
+            access: self.access.clone().on_machine(context.task().host()),
+            agent: Agent::new(context, &self.domain),
+            context: context.clone(),
+            history: Arc::clone(&self.history),
+            one_query_at_a_time: Lock::new(()),
+        };
+        self.listening = Some(self.listen.serve(context, move |r| site.answer(r))?);
+        Ok(())
+    }
+
+    fn schedule(&self) -> Schedule {
+        Schedule::Every(self.step)
+    }
+
+    fn report(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
+        self.history.lock().record(batch.snapshot());
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<(), Error> {
+        self.listening = None;
+        Ok(())
+    }
+}
+
+struct Site {
+    access: Access,
+    agent: Agent,
+    context: Context,
+    history: Arc<Lock<History>>,
+    /// Keeps queries to one core and one copy of the series, however many clients there are.
+    one_query_at_a_time: Lock<()>,
+}
+
+impl Site {
+    fn answer(&self, request: &Request) -> Response {
+        let claims = Claims {
+            host: request.header("host"),
+            origin: request.header("origin"),
+            authorization: request.header("authorization"),
+            is_post: request.method == "POST",
+        };
+        let grant = match self.access.check(claims) {
+            Ok(grant) => grant,
+            Err(refusal) => return refuse(refusal),
+        };
+
+        let path = request.path();
+        let in_jolokia = path.strip_prefix("/jolokia");
+        if let Some(rest) = in_jolokia.filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+            if !request.is_get() && !claims.is_post {
+                return Response::text(405, "use GET or POST")
+                    .with_header("Allow", "GET, HEAD, POST");
+            }
+            return self
+                .agent
+                .answer(request, rest, grant, &self.one_query_at_a_time);
+        }
+        if !request.is_get() {
+            return Response::text(405, "use GET").with_header("Allow", "GET, HEAD");
+        }
+        if let Some(endpoint) = path.strip_prefix("/api/") {
+            let _turn = self.one_query_at_a_time.lock();
+            return api::answer(endpoint, request, &self.context, &self.history);
+        }
+        match FILES.into_iter().find(|file| file.0 == path) {
+            Some((_, content_type, content)) => Response::new(200, content_type, content)
+                .with_header("Content-Security-Policy", POLICY),
+            None => Response::text(404, "the page is at /, and data under /api/ and /jolokia/"),
+        }
+    }
+}
+
+fn refuse(refusal: Refusal) -> Response {
+    match refusal {
+        Refusal::Host => Response::text(403, "the Host is not this server's; see `allowed-hosts`"),
+        Refusal::Origin => Response::text(403, "requests from other sites' pages are refused"),
+        Refusal::Token => {
+            Response::text(401, "give the token as a bearer token or as the password").with_header(
+                "WWW-Authenticate",
+                r#"Basic realm="metertree", charset="UTF-8""#,
+            )
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! The open connections of one server, and which of them gives way when it is full.
+
+use std::net::{Shutdown, TcpStream};
+use std::sync::Arc;
+
+use crate::sync::Lock;
+
+const MAX_CONNECTIONS: usize = 64;
+/// The most that slow readers may hold in memory together, besides the newest response.
+const MAX_UNSENT_BYTES: usize = 64 * 1024 * 1024;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stage {
+    /// Waiting for a request, or for the rest of one.
+    Receiving,
+    /// In the handler, which closing the socket would not interrupt.
+    Handling,
+    /// Writing a response of this many bytes.
+    Sending(usize),
+}
+
+struct Connection {
+    stream: Arc<TcpStream>,
+    stage: Stage,
+}
+
+#[derive(Default)]
+struct State {
+    /// Ordered by when each entered its stage, the longest ago first.
+    open: Vec<Connection>,
+    closed: bool,
+}
+
+impl State {
+    fn take(&mut self, stream: &Arc<TcpStream>) -> Option<Connection> {
+        let mut open = self.open.iter();
+        let index = open.position(|connection| Arc::ptr_eq(&connection.stream, stream))?;
+        Some(self.open.remove(index))
+    }
+
+    /// Disconnects whichever has been longest in a matching stage, and so wakes its thread.
+    fn evict(&mut self, matches: impl Fn(Stage) -> bool) -> bool {
+        let Some(index) = self.open.iter().position(|open| matches(open.stage)) else {
+            return false;
+        };
+        // It fails only if the client has left already.
+        let _ = self.open.remove(index).stream.shutdown(Shutdown::Both);
+        true
+    }
+
+    fn unsent_bytes(&self) -> usize {
+        let sizes = self.open.iter().map(|connection| match connection.stage {
+            Stage::Sending(bytes) => bytes,
+            Stage::Receiving | Stage::Handling => 0,
+        });
+        sizes.sum()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Connections {
+    state: Lock<State>,
+}
+
+fn is_sending(stage: Stage) -> bool {
+    matches!(stage, Stage::Sending(_))
+}
+
+impl Connections {
+    /// Takes in a new connection. When the server is full the one that has stalled longest
+    /// gives way, so that stalled clients cannot lock a scraper out.
+    pub(super) fn admit(&self, stream: &Arc<TcpStream>) -> bool {
+        let mut state = self.state.lock();
+        let admitted = !state.closed
+            && (state.open.len() < MAX_CONNECTIONS
+                || state.evict(|stage| stage == Stage::Receiving)
+                || state.evict(is_sending));
+        if admitted {
+            state.open.push(Connection {
+                stream: Arc::clone(stream),
+                stage: Stage::Receiving,
+            });
+        }
+        admitted
+    }
+
+    /// Moves a connection on. `None` means that it was evicted, and its thread should end.
+    pub(super) fn enter(&self, stream: &Arc<TcpStream>, stage: Stage) -> Option<()> {
+        let mut state = self.state.lock();
+        let connection = state.take(stream)?;
+        while state.unsent_bytes() > MAX_UNSENT_BYTES {
+            state.evict(is_sending);
+        }
+        state.open.push(Connection {
+            stage,
+            ..connection
+        });
+        Some(())
+    }
+
+    pub(super) fn leave(&self, stream: &Arc<TcpStream>) {
+        self.state.lock().take(stream);
+    }
+
+    /// Disconnects every client and admits no more.
+    pub(super) fn close(&self) {
+        let mut state = self.state.lock();
+        state.closed = true;
+        while state.evict(|_| true) {}
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.state.lock().closed
+    }
+}

@@ -1,0 +1,201 @@
+//! Metric families: which of them a series goes into, and the text that is rendered only once.
+
+use std::sync::Arc;
+
+use super::Format;
+use super::buckets::Ladder;
+use super::names::{Scale, Unit, identifier, push_escaped, without_suffix};
+use crate::data::{Kind, SeriesId};
+
+/// The part of a series that one family shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Part {
+    Count,
+    Reading,
+    Distribution,
+    Calls,
+    Durations,
+    InFlight,
+    TallySum,
+    TallyTimes,
+}
+
+impl Part {
+    pub(super) const OF_FUNCTIONS: [Self; 3] = [Self::Calls, Self::Durations, Self::InFlight];
+
+    pub(super) fn all_of(id: &SeriesId) -> &'static [Self] {
+        match id.kind() {
+            Kind::Counter | Kind::Meter => &[Self::Count],
+            Kind::SignedCounter | Kind::Gauge | Kind::Custom => &[Self::Reading],
+            Kind::Histogram | Kind::Timer => &[Self::Distribution],
+            // Both may fall, which rules out a counter or a summary.
+            Kind::Stats => &[Self::TallySum, Self::TallyTimes],
+            Kind::Function if id.options().timed => &Self::OF_FUNCTIONS,
+            Kind::Function => &[Self::Calls],
+        }
+    }
+
+    pub(super) fn unit(self, declared: Option<&str>) -> Unit {
+        Unit::of(match self {
+            Self::Calls | Self::InFlight | Self::TallyTimes => None,
+            Self::Durations => Some("ns"),
+            _ => declared,
+        })
+    }
+
+    pub(super) fn is_histogram(self) -> bool {
+        matches!(self, Self::Distribution | Self::Durations)
+    }
+
+    fn is_counter(self) -> bool {
+        matches!(self, Self::Count | Self::Calls)
+    }
+
+    /// The name and help of a family that all functions share.
+    fn shared(self) -> Option<(&'static str, &'static str)> {
+        match self {
+            Self::Calls => Some(("function_calls", "Finished calls, by outcome.")),
+            Self::Durations => Some(("function_duration", "How long finished calls took.")),
+            Self::InFlight => Some(("function_calls_in_flight", "Calls under way.")),
+            _ => None,
+        }
+    }
+}
+
+/// What the members of a family have in common. Its order is that of the output.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Origin {
+    /// The name before its unit and suffix.
+    stem: String,
+    unit: String,
+    /// The dotted name, which keeps `a.b` and `a_b` apart; empty for the shared families.
+    dotted: String,
+    part: Part,
+}
+
+impl Origin {
+    pub(super) fn new(prefix: &str, dotted: &str, part: Part, unit: &Unit) -> Self {
+        let (own, dotted) = match part.shared() {
+            Some((name, _)) => (name, ""),
+            None => (dotted, dotted),
+        };
+        let name = match prefix {
+            "" => identifier(own),
+            prefix => identifier(&format!("{prefix}_{own}")),
+        };
+        let bare = without_suffix(&name, "total").filter(|_| part.is_counter());
+        let stem = unit.strip_from(bare.unwrap_or(&name));
+        Self {
+            stem: match part {
+                Part::TallySum => format!("{stem}_value"),
+                Part::TallyTimes => format!("{stem}_times"),
+                _ => stem.to_owned(),
+            },
+            unit: unit.suffix.clone(),
+            dotted: dotted.to_owned(),
+            part,
+        }
+    }
+
+    pub(super) fn is_shared(&self) -> bool {
+        self.part.shared().is_some()
+    }
+
+    /// The family's name at the given try, counted from 1.
+    pub(super) fn name(&self, attempt: usize) -> String {
+        let mut name = self.stem.clone();
+        if attempt > 1 {
+            name += &format!("_{attempt}");
+        }
+        if !self.unit.is_empty() && name != self.unit {
+            name.extend(["_", &self.unit]);
+        }
+        name
+    }
+
+    /// Every name that a family called `name` takes away from others, in either format.
+    pub(super) fn claims(&self, name: &str) -> impl Iterator<Item = String> {
+        let suffixes: &[&str] = match self.part {
+            part if part.is_counter() => &["", "_total", "_created"],
+            part if part.is_histogram() => &["", "_bucket", "_sum", "_count", "_created"],
+            _ => &[""],
+        };
+        suffixes.iter().map(move |suffix| format!("{name}{suffix}"))
+    }
+}
+
+pub(super) struct Family {
+    pub(super) part: Part,
+    /// The name of its samples: with `_total` for a counter, but without a histogram's suffixes.
+    pub(super) sample_name: String,
+    text_header: Box<str>,
+    open_metrics_header: Box<str>,
+    pub(super) members: Vec<Member>,
+}
+
+impl Family {
+    pub(super) fn new(origin: &Origin, name: &str, help: Option<&str>) -> Self {
+        let part = origin.part;
+        let own_help = help.map(str::trim).filter(|help| !help.is_empty());
+        let shared_help = part.shared().map(|(_, help)| help);
+        let help = shared_help.or(own_help).unwrap_or(&origin.dotted);
+        let (kind, sample_name) = match part {
+            part if part.is_counter() => ("counter", format!("{name}_total")),
+            part if part.is_histogram() => ("histogram", name.to_owned()),
+            _ => ("gauge", name.to_owned()),
+        };
+        let header = |name: &str, escape_quotes: bool| {
+            let mut header = format!("# HELP {name} ");
+            push_escaped(&mut header, help, escape_quotes);
+            header + &format!("\n# TYPE {name} {kind}\n")
+        };
+        let mut open_metrics_header = header(name, true);
+        if !origin.unit.is_empty() && name != origin.unit {
+            open_metrics_header += &format!("# UNIT {name} {}\n", origin.unit);
+        }
+        Self {
+            part,
+            text_header: header(&sample_name, false).into(),
+            open_metrics_header: open_metrics_header.into(),
+            sample_name,
+            members: Vec::with_capacity(1),
+        }
+    }
+
+    /// The name that it was made with.
+    pub(super) fn name(&self) -> &str {
+        let bare = without_suffix(&self.sample_name, "total").filter(|_| self.part.is_counter());
+        bare.unwrap_or(&self.sample_name)
+    }
+
+    pub(super) fn header(&self, format: Format) -> &str {
+        match format {
+            Format::Text => &self.text_header,
+            Format::OpenMetrics => &self.open_metrics_header,
+        }
+    }
+
+    /// A line of this family up to its value.
+    pub(super) fn head(&self, labels: &str) -> String {
+        match labels {
+            "" => format!("{} ", self.sample_name),
+            labels => format!("{}{{{labels}}} ", self.sample_name),
+        }
+    }
+
+    /// The labels inside a member's head.
+    pub(super) fn labels<'a>(&self, member: &'a Member) -> &'a str {
+        let inside = self.sample_name.len() + 1..member.head.len().saturating_sub(2);
+        member.head.get(inside).unwrap_or_default()
+    }
+}
+
+/// One series in one family.
+pub(super) struct Member {
+    /// Its place in the snapshot.
+    pub(super) row: usize,
+    /// See [`Family::head`].
+    pub(super) head: Arc<str>,
+    pub(super) scale: Scale,
+    pub(super) ladder: Option<Ladder>,
+}
