@@ -1,0 +1,216 @@
+//! The reporter that closes buckets, reloads the rules and passes alarms on.
+
+use std::time::{Duration, SystemTime};
+
+use log::Level;
+
+use super::board::Posting;
+use super::hooks::Dispatcher;
+use super::judge::Judge;
+use super::sample::Stretch;
+use super::{Alarm, Alarms};
+use crate::registry::Problem;
+use crate::report::{Batch, Context, Reporter, Schedule};
+use crate::route::Route;
+use crate::{Error, Moment, Reader, Registry};
+
+const DOUBTFUL_RULE: Problem = Problem::new("alarm_rule");
+const BAD_FILE: Problem = Problem::new("alarm_file");
+
+/// The engine wakes this often a bucket, so that a bucket after a late one is still whole.
+const WAKINGS: u32 = 20;
+const SHORTEST_SLEEP: Duration = Duration::from_millis(10);
+const LONGEST_SLEEP: Duration = Duration::from_secs(5);
+const FILE_POLL: Duration = Duration::from_secs(1);
+const MAX_LOG_LINES: usize = 100;
+
+pub(super) struct Engine {
+    setup: Alarms,
+    running: Option<Running>,
+}
+
+struct Running {
+    registry: Registry,
+    /// Its own, since a flush would cut the pipeline's intervals short.
+    reader: Reader,
+    judge: Judge,
+    dispatcher: Dispatcher,
+    default_hooks: Vec<String>,
+    posting: Posting,
+    /// Monotonic times: when the open bucket closes, and when to look at the file again.
+    closes: Duration,
+    polls: Duration,
+    contents: Option<String>,
+}
+
+impl Engine {
+    pub(super) fn new(setup: Alarms) -> Self {
+        Self {
+            setup,
+            running: None,
+        }
+    }
+}
+
+impl Reporter for Engine {
+    fn open(&mut self, context: &Context) -> Result<(), Error> {
+        let (setup, registry) = (&self.setup, context.registry());
+        // Read first, so that an edit in between is noticed later.
+        let contents = setup.sources.contents();
+        let rules = setup.sources.load(Some(registry))?;
+        if rules.plans.is_empty() {
+            registry.problem(DOUBTFUL_RULE, "none", || {
+                "alarms are on, but there are no rules".into()
+            });
+        }
+        let now = registry.now();
+        let mut judge = Judge::new(registry.clone(), setup.bucket);
+        judge.replace(rules.plans, now.wall());
+        self.running = Some(Running {
+            registry: registry.clone(),
+            reader: first_reader(registry, setup.bucket, now),
+            judge,
+            default_hooks: rules.hooks.defaults(),
+            dispatcher: Dispatcher::start(rules.hooks, setup.callbacks.clone(), registry)?,
+            posting: Posting::new(registry),
+            closes: now.monotonic() + setup.bucket,
+            polls: now.monotonic() + FILE_POLL,
+            contents,
+        });
+        Ok(())
+    }
+
+    fn schedule(&self) -> Schedule {
+        Schedule::Every((self.setup.bucket / WAKINGS).clamp(SHORTEST_SLEEP, LONGEST_SLEEP))
+    }
+
+    fn report(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
+        let Some(running) = &mut self.running else {
+            return Ok(());
+        };
+        let now = batch.snapshot().end();
+        let is_closed = now.monotonic() >= running.closes;
+        if is_closed || now.monotonic() >= running.polls {
+            running.polls = now.monotonic() + FILE_POLL;
+            running.reload(&self.setup, now.wall());
+        }
+        if is_closed {
+            running.close_bucket(&self.setup, now);
+        }
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<(), Error> {
+        self.running
+            .take()
+            .map_or(Ok(()), |running| running.dispatcher.close())
+    }
+}
+
+impl Running {
+    fn close_bucket(&mut self, setup: &Alarms, now: Moment) {
+        // After a late check the buckets start afresh, or the next one would be short.
+        if now.monotonic() - self.closes > setup.bucket.mul_f64(Stretch::TOLERANCE) {
+            self.closes = now.monotonic();
+        }
+        self.closes += setup.bucket;
+
+        let snapshot = self.reader.read_at(now);
+        let notices = self.judge.close_bucket(&snapshot, &self.default_hooks);
+        for warning in self.judge.take_warnings() {
+            self.warn(DOUBTFUL_RULE, warning);
+        }
+        self.publish(setup, notices);
+    }
+
+    fn reload(&mut self, setup: &Alarms, time: SystemTime) {
+        let contents = setup.sources.contents();
+        let Some(path) = setup
+            .sources
+            .file
+            .as_ref()
+            .filter(|_| contents != self.contents)
+        else {
+            return;
+        };
+        self.contents = contents;
+        let rules = setup.sources.load(Some(&self.registry)).and_then(|rules| {
+            // Many editors empty a file before they write it.
+            let why = "the file is empty; to remove every rule, write `rules: {}`";
+            if rules.is_blank {
+                Err(Error::new(why).in_file(path.display()))
+            } else {
+                Ok(rules)
+            }
+        });
+        match rules {
+            Ok(rules) => {
+                let line = format!("reloaded the alarm rules in {path:?}");
+                Route::current().write(Level::Info, &line);
+                // Recoveries go to the hooks that heard the alarm, which may be leaving too.
+                let recoveries = self.judge.replace(rules.plans, time);
+                self.publish(setup, recoveries);
+                self.default_hooks = rules.hooks.defaults();
+                self.dispatcher.replace(rules.hooks);
+            }
+            Err(error) => self.warn(
+                BAD_FILE,
+                format!("the old alarm rules stay in force: {error}"),
+            ),
+        }
+    }
+
+    /// Callers raise each warning once, so a repeat is news.
+    fn warn(&self, problem: Problem, text: String) {
+        self.registry.problem(problem, &text, || text.clone());
+        self.registry.resolved(problem, &text);
+        self.registry.log_problems();
+    }
+
+    fn publish(&mut self, setup: &Alarms, notices: Vec<Alarm>) {
+        let firing = self.judge.firing();
+        let (alarms, recoveries): (Vec<_>, Vec<_>) = notices
+            .into_iter()
+            .partition(|notice| notice.recovery_time.is_none());
+        let lines = if setup.log {
+            log_lines(&alarms, &recoveries)
+        } else {
+            Vec::new()
+        };
+        self.posting.set(firing.clone());
+        self.dispatcher.send(alarms, recoveries);
+        self.dispatcher.tick(&firing);
+        // Last, so that a slow log does not delay the hooks.
+        let route = Route::current();
+        lines
+            .iter()
+            .for_each(|(level, line)| route.write(*level, line));
+    }
+}
+
+/// A reader starts with its registry. A long past would drown the first bucket, so it is skipped.
+fn first_reader(registry: &Registry, bucket: Duration, now: Moment) -> Reader {
+    let mut reader = registry.reader_where(|_| true);
+    if registry.reader_where(|_| false).read_at(now).elapsed() > bucket {
+        reader.read_at(now);
+    }
+    reader
+}
+
+fn log_lines(alarms: &[Alarm], recoveries: &[Alarm]) -> Vec<(Level, String)> {
+    let mut lines = Vec::new();
+    for (level, notices, what) in [
+        (Level::Warn, alarms, "alarms"),
+        (Level::Info, recoveries, "recoveries"),
+    ] {
+        let shown = notices.iter().take(MAX_LOG_LINES);
+        lines.extend(shown.map(|notice| (level, format!("alarm {notice}"))));
+        if notices.len() > MAX_LOG_LINES {
+            lines.push((
+                level,
+                format!("and {} more {what}", notices.len() - MAX_LOG_LINES),
+            ));
+        }
+    }
+    lines
+}

@@ -1,0 +1,145 @@
+//! A metric as a rule names it.
+
+use std::fmt;
+
+use crate::data::{Selector, SeriesId, Statistic, glob_matches};
+
+/// The percentiles that a list of thresholds, and `{_='0'}` to `{_='4'}`, stand for.
+pub(super) const RANKS: [&str; 5] = ["50", "75", "90", "95", "99"];
+
+/// Stands for the label of a value's parts, whatever its key.
+pub(super) const ANY_KEY: &str = "_";
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Input {
+    pub(super) name: String,
+    selector: Selector,
+    pub(super) choices: Vec<Choice>,
+    pub(super) stat: Option<Statistic>,
+    /// Set inside `aggregate_labels`: series that agree in these labels share a subject.
+    pub(super) merged_by: Option<Vec<String>>,
+}
+
+/// `key='one,other'`. It picks series if they have that label, and else parts of their value.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Choice {
+    pub(super) key: String,
+    values: String,
+}
+
+impl Input {
+    pub(super) fn new(name: &str, choices: Vec<Choice>) -> Result<Self, String> {
+        if name.trim().is_empty() {
+            return Err("the metric has no name".to_owned());
+        }
+        let selector = name
+            .parse()
+            .map_err(|error: crate::Error| error.to_string())?;
+        Ok(Self {
+            name: name.to_owned(),
+            selector,
+            choices,
+            stat: None,
+            merged_by: None,
+        })
+    }
+
+    pub(super) fn is_pattern(&self) -> bool {
+        self.name.contains('*')
+    }
+
+    pub(super) fn matches_name(&self, id: &SeriesId) -> bool {
+        self.selector.matches(id)
+    }
+
+    /// If the series fits, the choices that are left to pick parts of its value.
+    pub(super) fn select(&self, id: &SeriesId) -> Option<Vec<Choice>> {
+        if !self.matches_name(id) {
+            return None;
+        }
+        let mut left = Vec::new();
+        for choice in &self.choices {
+            match id
+                .labels()
+                .chain(id.variables())
+                .find(|(key, _)| *key == choice.key)
+            {
+                Some((_, value)) if choice.allows(value) => {}
+                None if super::sample::may_have_part(id, &choice.key) => left.push(choice.clone()),
+                _ => return None,
+            }
+        }
+        Some(left)
+    }
+
+    /// The name and labels, without the statistic.
+    pub(super) fn target(&self) -> String {
+        let choices = self.choices.iter().map(|choice| {
+            let quote = if choice.values.contains('\'') {
+                '"'
+            } else {
+                '\''
+            };
+            (
+                choice.key.as_str(),
+                format!("{quote}{}{quote}", choice.values),
+            )
+        });
+        with_labels(&self.name, choices)
+    }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.target())?;
+        self.stat.map_or(Ok(()), |stat| write!(f, ":{stat}"))
+    }
+}
+
+impl Choice {
+    pub(super) fn new(key: &str, values: &str) -> Self {
+        Self {
+            key: key.to_owned(),
+            values: values.to_owned(),
+        }
+    }
+
+    pub(super) fn values(&self) -> impl Iterator<Item = &str> {
+        self.values.split(',').map(str::trim)
+    }
+
+    /// Whether only one value can pass.
+    pub(super) fn is_fixed(&self) -> bool {
+        !self.values.contains([',', '*'])
+    }
+
+    fn allows(&self, value: &str) -> bool {
+        self.values == value || self.values().any(|pattern| glob_matches(pattern, value))
+    }
+
+    pub(super) fn allows_part(&self, key: &str, value: &str) -> bool {
+        if self.key != ANY_KEY {
+            return self.key == key && self.allows(value);
+        }
+        match RANKS.iter().position(|rank| key == "p" && *rank == value) {
+            Some(index) => self.allows(&index.to_string()),
+            None => self.allows(value),
+        }
+    }
+}
+
+/// `name{key=value,...}`, or the name alone.
+pub(super) fn with_labels(
+    name: &str,
+    labels: impl IntoIterator<Item = (impl fmt::Display, impl fmt::Display)>,
+) -> String {
+    let pairs: Vec<_> = labels
+        .into_iter()
+        .map(|(key, value)| format!("{key}={value}"))
+        .collect();
+    if pairs.is_empty() {
+        name.to_owned()
+    } else {
+        format!("{name}{{{}}}", pairs.join(","))
+    }
+}

@@ -1,0 +1,288 @@
+//! Checks a rule and compiles it, whatever its form.
+
+use std::time::Duration;
+
+use super::expr::{self, Evaluator, Expr, MAX_BUCKETS};
+use super::filter::{Filter, Listing};
+use super::input::Input;
+use super::message::Template;
+use super::rule::{Form, Rule};
+use super::subject::names_one_series;
+use super::window::Window;
+use crate::settings::{quoted, suggestion};
+
+const MAX_NAME_BYTES: usize = 256;
+const MAX_TAG_BYTES: usize = 4096;
+
+/// What is wrong with which key of a rule.
+pub(super) struct Fault {
+    pub(super) key: &'static str,
+    pub(super) why: String,
+}
+
+pub(super) fn at(key: &'static str) -> impl Fn(String) -> Fault {
+    move |why| Fault { key, why }
+}
+
+#[derive(Debug)]
+pub(super) struct Plan {
+    pub(super) rule: Rule,
+    pub(super) condition: Expr,
+    /// The condition in the syntax of expressions.
+    pub(super) text: String,
+    /// The metrics it reads. A composite has none, and reads `operands` instead.
+    pub(super) inputs: Vec<Input>,
+    pub(super) operands: Vec<Operand>,
+    pub(super) period: usize,
+    /// The period, and what trends need before it.
+    pub(super) width: usize,
+    pub(super) silence: usize,
+    /// The buckets it takes before a check that finds nothing wrong can be trusted.
+    pub(super) warm_up: usize,
+    /// The condition is there to notice missing data, so empty windows are judged too.
+    pub(super) watches_absence: bool,
+    pub(super) names: Filter,
+    pub(super) labels: Filter,
+    pub(super) message: Template,
+}
+
+#[derive(Debug)]
+pub(super) struct Operand {
+    /// Its place among the plans.
+    pub(super) index: usize,
+    pub(super) rule: Rule,
+}
+
+/// A rule's condition, whatever form it came in.
+struct Test {
+    condition: Expr,
+    text: String,
+    inputs: Vec<Input>,
+    operands: Vec<usize>,
+}
+
+impl Plan {
+    /// `plain` are the rules that a composite may name.
+    pub(super) fn compile(rule: &Rule, plain: &[Plan]) -> Result<Self, Fault> {
+        check_keys(rule)?;
+        let Test {
+            mut condition,
+            mut text,
+            inputs,
+            operands,
+        } = match &rule.form {
+            Form::Threshold {
+                metric,
+                op,
+                threshold,
+            } => threshold_test(rule, metric, op, threshold)?,
+            Form::NoData { metric } => {
+                let input = expr::parse_metric(metric).map_err(at("metrics-name"))?;
+                let inputs = vec![input];
+                Test {
+                    condition: Expr::absent(1),
+                    text: absence_text(&inputs),
+                    inputs,
+                    operands: Vec::new(),
+                }
+            }
+            Form::Expression(text) => expression_test(text).map_err(at("expression"))?,
+            Form::Composite(text) => composite_test(text, plain).map_err(at("expression"))?,
+        };
+        if rule.no_data && !matches!(rule.form, Form::NoData { .. }) {
+            condition = condition.or(Expr::absent(inputs.len()));
+            text = format!("{text} || {}", absence_text(&inputs));
+        }
+        let period = rule.period.unwrap_or(1);
+        let width = period + condition.lookback();
+        let nothing = vec![Window::new(); inputs.len()];
+        let watches_absence = condition.tests_presence()
+            && Evaluator::new(&nothing, period, Duration::MAX).holds(&condition);
+        let of_operands = || operands.iter().map(|&index| &plain[index]);
+        let usual_silence = of_operands()
+            .map(|plan| plan.silence)
+            .min()
+            .unwrap_or(period);
+        Ok(Self {
+            silence: rule.silence.unwrap_or(usual_silence),
+            warm_up: of_operands().map(|plan| plan.width).max().unwrap_or(width),
+            operands: (operands.iter())
+                .map(|&index| Operand {
+                    index,
+                    rule: plain[index].rule.clone(),
+                })
+                .collect(),
+            names: filter(
+                ("include-names-regex", &rule.include_names),
+                ("exclude-names-regex", &rule.exclude_names),
+            )?,
+            labels: filter(
+                ("include-labels-regex", &rule.include_labels),
+                ("exclude-labels-regex", &rule.exclude_labels),
+            )?,
+            message: match &rule.message {
+                Some(message) => Template::parse(message).map_err(at("message"))?,
+                None => Template::literal(format!("Alarm caused by Rule {}", rule.name)),
+            },
+            rule: rule.clone(),
+            condition,
+            text,
+            inputs,
+            period,
+            width,
+            watches_absence,
+        })
+    }
+
+    pub(super) fn only_watches_absence(&self) -> bool {
+        matches!(self.rule.form, Form::NoData { .. })
+    }
+
+    /// Whether what one has gathered is valid for the other.
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        let mut operands = self.operands.iter().zip(&other.operands);
+        self.rule == other.rule && operands.all(|(own, other)| own.rule == other.rule)
+    }
+}
+
+fn check_keys(rule: &Rule) -> Result<(), Fault> {
+    let refuse = |key, why: &str| {
+        Err(Fault {
+            key,
+            why: why.to_owned(),
+        })
+    };
+    if rule.name.trim().is_empty() || rule.name.len() > MAX_NAME_BYTES {
+        return refuse(
+            "",
+            &format!("a rule needs a name of at most {MAX_NAME_BYTES} bytes"),
+        );
+    }
+    if rule
+        .period
+        .is_some_and(|period| !(1..=MAX_BUCKETS).contains(&period))
+    {
+        return refuse(
+            "period",
+            &format!("a window has from 1 to {MAX_BUCKETS} buckets"),
+        );
+    }
+    if rule
+        .tags
+        .iter()
+        .map(|(key, value)| key.len() + value.len())
+        .sum::<usize>()
+        > MAX_TAG_BYTES
+    {
+        return refuse(
+            "tags",
+            &format!("together these exceed the limit of {MAX_TAG_BYTES} bytes"),
+        );
+    }
+    if !matches!(rule.form, Form::Threshold { .. }) {
+        if rule.stat.is_some() {
+            let why = "only a threshold rule has this key; in an expression, write `metric:p99`";
+            return refuse("stat", why);
+        }
+        if rule.count.is_some() {
+            return refuse("count", "only a threshold rule has this key");
+        }
+    }
+    let unset = Listing::default();
+    let not_for_composites = [
+        ("period", rule.period.is_some()),
+        ("no-data", rule.no_data),
+        ("only-as-condition", rule.only_as_condition),
+        ("include-labels", rule.include_labels != unset),
+        ("exclude-labels", rule.exclude_labels != unset),
+    ];
+    match not_for_composites.iter().find(|(_, is_set)| *is_set) {
+        Some((key, _)) if matches!(rule.form, Form::Composite(_)) => refuse(
+            key,
+            "a composite rule does not have this key; set it on the rules it names",
+        ),
+        _ => Ok(()),
+    }
+}
+
+fn threshold_test(rule: &Rule, metric: &str, op: &str, threshold: &str) -> Result<Test, Fault> {
+    let mut metric = expr::parse_metric(metric).map_err(at("metrics-name"))?;
+    let stat = rule.stat.as_deref().map(str::parse).transpose();
+    metric.stat = stat.map_err(|error: crate::Error| at("stat")(error.to_string()))?;
+    let comparison = expr::parse_comparison(op).map_err(at("op"))?;
+    let (count, period) = (rule.count.unwrap_or(1), rule.period.unwrap_or(1));
+    if !(1..=period).contains(&count) {
+        return Err(at("count")(format!(
+            "this must be from 1 to the period, which is {period}"
+        )));
+    }
+    let (condition, inputs, text) =
+        expr::threshold_condition(&metric, comparison, threshold, count)
+            .map_err(at("threshold"))?;
+    Ok(Test {
+        condition,
+        text,
+        inputs,
+        operands: Vec::new(),
+    })
+}
+
+fn expression_test(text: &str) -> Result<Test, String> {
+    let (condition, inputs) = expr::parse_expression(text)?;
+    let is_loose = |input: &&Input| input.is_pattern() && input.merged_by.is_none();
+    if let Some(pattern) = inputs
+        .iter()
+        .find(is_loose)
+        .filter(|_| !names_one_series(&inputs))
+    {
+        return Err(format!(
+            "the pattern {} cannot be paired with another metric; name one series, or merge them \
+             with `aggregate_labels`",
+            quoted(&pattern.name)
+        ));
+    }
+    Ok(Test {
+        condition,
+        text: text.trim().to_owned(),
+        inputs,
+        operands: Vec::new(),
+    })
+}
+
+fn composite_test(text: &str, plain: &[Plan]) -> Result<Test, String> {
+    let (condition, names) = expr::parse_composite(text)?;
+    let find = |name: &str| {
+        plain
+            .iter()
+            .position(|plan| plan.rule.name == name)
+            .ok_or_else(|| {
+                let hint = suggestion(name, plain.iter().map(|plan| plan.rule.name.as_str()));
+                format!(
+                    "{} is not the name of a threshold or expression rule{hint}",
+                    quoted(name)
+                )
+            })
+    };
+    let operands = names.into_iter().map(find).collect::<Result<_, _>>()?;
+    Ok(Test {
+        condition,
+        text: text.trim().to_owned(),
+        inputs: Vec::new(),
+        operands,
+    })
+}
+
+fn absence_text(inputs: &[Input]) -> String {
+    let targets: Vec<_> = inputs.iter().map(Input::target).collect();
+    format!("is_present({}) == 0", targets.join(", "))
+}
+
+fn filter(
+    include: (&'static str, &Listing),
+    exclude: (&'static str, &Listing),
+) -> Result<Filter, Fault> {
+    Ok(Filter {
+        include: include.1.compile().map_err(at(include.0))?,
+        exclude: exclude.1.compile().map_err(at(exclude.0))?,
+    })
+}

@@ -1,0 +1,214 @@
+//! Takes one bucket's figures from a series.
+
+use std::time::Duration;
+
+use super::input::{ANY_KEY, Choice};
+use super::unit::Unit;
+use super::window::Label;
+use crate::Registry;
+use crate::data::{Datum, Kind, Series, SeriesId, Statistic, Value};
+use crate::oal;
+
+/// The time that a snapshot covers, measured in buckets.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stretch {
+    elapsed: Duration,
+    ratio: f64,
+}
+
+impl Stretch {
+    /// A check may come this share of a bucket off its time and still count as punctual.
+    pub(super) const TOLERANCE: f64 = 0.1;
+
+    pub(super) fn new(elapsed: Duration, bucket: Duration) -> Self {
+        Self {
+            elapsed,
+            ratio: elapsed.div_duration_f64(bucket),
+        }
+    }
+
+    pub(super) fn buckets(self) -> usize {
+        (self.ratio.round() as usize).max(1)
+    }
+
+    fn is_long(self) -> bool {
+        self.ratio > 1.0 + Self::TOLERANCE
+    }
+
+    /// One bucket's share of a total. A whole total rounds away from zero: a lone event stays one.
+    fn share_of(self, total: f64) -> f64 {
+        match total / self.ratio {
+            _ if !self.is_long() => total,
+            share if total.fract() == 0.0 => share.abs().ceil().copysign(share),
+            share => share,
+        }
+    }
+}
+
+/// How a figure depends on the length of its interval.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Growth {
+    None,
+    Proportional,
+    /// A user's own metric, which may be a total or not.
+    Unknown,
+}
+
+/// How one input reads one series.
+#[derive(Debug)]
+pub(super) struct Sampler {
+    stat: Option<Statistic>,
+    parts: Vec<Choice>,
+    growth: Growth,
+    /// That of the series' values, which not every statistic keeps.
+    unit: Unit,
+}
+
+pub(super) struct Sample {
+    pub(super) figures: Vec<(Label, f64)>,
+    pub(super) unit: Unit,
+    /// There was an event or a reading.
+    pub(super) active: bool,
+    /// There was, but of a kind that does not have what the rule asks for.
+    pub(super) unfit: bool,
+}
+
+/// Whether `{key=...}` can pick a part of this series' value.
+pub(super) fn may_have_part(id: &SeriesId, key: &str) -> bool {
+    match id.kind() {
+        Kind::Custom | Kind::Gauge => true,
+        Kind::Histogram | Kind::Timer | Kind::Function => key == "p",
+        _ => false,
+    }
+}
+
+impl Sampler {
+    pub(super) fn new(
+        registry: &Registry,
+        id: &SeriesId,
+        stat: Option<Statistic>,
+        parts: Vec<Choice>,
+    ) -> Self {
+        let declared = id.unit().map_or(Unit::NONE, Unit::named);
+        let function =
+            oal::entity_of(registry, id).and_then(|_| oal::function_of(registry, id.name()));
+        let (growth, unit) = match (id.kind(), function) {
+            (_, Some(function)) if function.is_total() => (Growth::Proportional, declared),
+            (_, Some(function)) if function.is_share() => (Growth::None, Unit::TEN_THOUSANDTHS),
+            (Kind::Custom, None) => (Growth::Unknown, declared),
+            (Kind::Timer | Kind::Function, _) => (Growth::None, Unit::NANOSECONDS),
+            _ => (Growth::None, declared),
+        };
+        Self {
+            stat,
+            parts,
+            growth,
+            unit,
+        }
+    }
+
+    pub(super) fn sample(&self, series: &Series, stretch: Stretch) -> Sample {
+        let value = series.interval();
+        let active = match value {
+            Value::Calls(calls) => calls.count() > 0,
+            Value::Datum(Datum::Null) => false,
+            _ => !value.is_idle(),
+        };
+        let mut sample = Sample {
+            figures: Vec::new(),
+            unit: self.unit,
+            active,
+            unfit: false,
+        };
+        if let Some(Datum::Map(entries)) = value.datum() {
+            let entries = entries.iter().map(|(key, datum)| (&**key, datum));
+            self.take_parts(entries, &mut sample);
+        } else if active || !series.is_removed() {
+            // The zero of a series that ended mid-bucket would not be a bucket's count.
+            self.take_statistics(series, stretch, &mut sample);
+        }
+        match self.growth {
+            Growth::Proportional => {
+                sample
+                    .figures
+                    .iter_mut()
+                    .for_each(|(_, total)| *total = stretch.share_of(*total));
+            }
+            Growth::Unknown if stretch.is_long() => sample.figures.clear(),
+            _ => {}
+        }
+        sample
+    }
+
+    fn take_parts<'a>(
+        &self,
+        entries: impl Iterator<Item = (&'a str, &'a Datum)>,
+        into: &mut Sample,
+    ) {
+        let rank = match self.stat {
+            None | Some(Statistic::Value) => None,
+            Some(stat) => Some(stat.to_string()),
+        };
+        for (text, datum) in entries {
+            let (key, value) = text.split_once('=').unwrap_or((ANY_KEY, text));
+            let is_rank = |rank: &String| key == "p" && rank.strip_prefix('p') == Some(value);
+            if rank.as_ref().is_none_or(is_rank)
+                && self
+                    .parts
+                    .iter()
+                    .all(|choice| choice.allows_part(key, value))
+                && let Some(figure) = datum.as_f64()
+            {
+                // A statistic is a plain value, so that `x:p99 / x:p50` pairs up.
+                let label = rank.is_none().then(|| (key.to_owned(), value.to_owned()));
+                into.figures.push((label, figure));
+            }
+        }
+        // Other labels come and go, but the percentiles are always the same five.
+        let wants_rank = rank.is_some() || self.parts.iter().any(|choice| choice.key == "p");
+        into.unfit = wants_rank && into.figures.is_empty();
+    }
+
+    fn take_statistics(&self, series: &Series, stretch: Stretch, into: &mut Sample) {
+        let kind = series.id().kind();
+        if self.parts.is_empty() {
+            let stat = self.stat.unwrap_or_else(|| usual_statistic(series));
+            let counts_events = matches!(stat, Statistic::Count | Statistic::Rate)
+                && matches!(
+                    kind,
+                    Kind::Histogram | Kind::Timer | Kind::Function | Kind::Stats
+                );
+            if counts_events || stat == Statistic::ErrorRatio {
+                into.unit = Unit::NONE;
+            }
+            let figure = stat.of(series, stretch.elapsed).map(|figure| match stat {
+                Statistic::Count | Statistic::Sum => stretch.share_of(figure),
+                _ => figure,
+            });
+            into.figures.extend(figure.map(|figure| (None, figure)));
+        }
+        for rank in self
+            .parts
+            .iter()
+            .filter(|choice| choice.key == "p")
+            .flat_map(Choice::values)
+        {
+            let stat = format!("p{rank}").parse::<Statistic>().ok();
+            let figure = stat.and_then(|stat| stat.of(series, stretch.elapsed));
+            let label = Some(("p".to_owned(), rank.to_owned()));
+            into.figures.extend(figure.map(|figure| (label, figure)));
+        }
+        into.unfit = into.active && into.figures.is_empty();
+    }
+}
+
+fn usual_statistic(series: &Series) -> Statistic {
+    match series.id().kind() {
+        Kind::Gauge | Kind::Custom => Statistic::Value,
+        Kind::Histogram | Kind::Timer | Kind::Stats => Statistic::Mean,
+        // A function that is only counted has no durations; one not yet called has no mean.
+        Kind::Function if series.total().count() == Some(0) => Statistic::Mean,
+        Kind::Function if series.total().distribution().is_some() => Statistic::Mean,
+        _ => Statistic::Count,
+    }
+}

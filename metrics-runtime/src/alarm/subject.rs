@@ -1,0 +1,118 @@
+//! What an alarm is about, and which series belong to the same one.
+
+use super::input::{Choice, Input, with_labels};
+use crate::data::SeriesId;
+use crate::oal::Entity;
+
+/// An entity, a series, or series that an expression pairs by their labels.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Subject {
+    pub(super) name: String,
+    pub(super) identity: Identity,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Identity {
+    Entity {
+        scope_id: u32,
+        scope: &'static str,
+        id0: String,
+        id1: String,
+    },
+    /// The labels are sorted.
+    Series {
+        path: String,
+        labels: Vec<(String, String)>,
+    },
+}
+
+impl Subject {
+    pub(super) fn of_entity(entity: &Entity) -> Self {
+        let scope = entity.scope();
+        let (id0, id1) = (entity.id0(), entity.id1());
+        let identity = Identity::Entity {
+            scope_id: scope.id(),
+            scope: scope.name(),
+            id0,
+            id1,
+        };
+        Self {
+            name: entity.name(),
+            identity,
+        }
+    }
+
+    pub(super) fn of_path(path: &str, mut labels: Vec<(String, String)>) -> Self {
+        labels.sort();
+        let name = with_labels(path, labels.iter().map(|(key, value)| (key, value)));
+        Self {
+            name,
+            identity: Identity::Series {
+                path: path.to_owned(),
+                labels,
+            },
+        }
+    }
+
+    /// The subject that `input`, one of a rule's `inputs`, reads a series for. If several series
+    /// are merged into it, also what tells this one from the others.
+    pub(super) fn of_series(
+        id: &SeriesId,
+        input: &Input,
+        inputs: &[Input],
+    ) -> (Self, Option<String>) {
+        // A label that only some inputs fix would keep them from pairing.
+        let is_shared = |choice: &Choice| inputs.iter().all(|other| other.choices.contains(choice));
+        let is_set_aside = |key: &str| {
+            let mut own = input.choices.iter();
+            own.any(|choice| choice.key == key && choice.is_fixed() && !is_shared(choice))
+        };
+        let (kept, merged): (Vec<_>, Vec<_>) = id
+            .labels()
+            .filter(|(key, _)| !is_set_aside(key))
+            .map(|(key, value)| (key.to_owned(), value.to_owned()))
+            .partition(|(key, _)| input.merged_by.as_ref().is_none_or(|by| by.contains(key)));
+
+        let one_series = names_one_series(inputs);
+        let mut subject = Self::of_path(
+            if one_series {
+                id.name()
+            } else {
+                &inputs[0].name
+            },
+            kept,
+        );
+        // Spelt as in reports, unless some input sets a label aside.
+        let fixes_a_label = |choice: &&Choice| choice.is_fixed() && id.label(&choice.key).is_some();
+        let mut fixed = inputs
+            .iter()
+            .flat_map(|other| &other.choices)
+            .filter(fixes_a_label);
+        if one_series && fixed.all(is_shared) {
+            subject.name = id.to_string();
+        }
+        let varying_name = if input.is_pattern() && !one_series {
+            id.name()
+        } else {
+            ""
+        };
+        let member = Self::of_path(varying_name, merged).name;
+        (subject, Some(member).filter(|member| !member.is_empty()))
+    }
+
+    /// What a name filter is tried on: a series also goes by its name without labels.
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        let path = match &self.identity {
+            Identity::Series { path, .. } => Some(path.as_str()),
+            Identity::Entity { .. } => None,
+        };
+        [self.name.as_str()].into_iter().chain(path)
+    }
+}
+
+/// Whether the inputs all read series of one name, so that each series is judged by itself.
+pub(super) fn names_one_series(inputs: &[Input]) -> bool {
+    inputs
+        .iter()
+        .all(|input| input.name == inputs[0].name && input.merged_by.is_none())
+}
