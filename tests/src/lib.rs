@@ -1,3 +1,4 @@
 //! Shared support for the tests in `tests/`.
 
+pub mod exporting;
 pub mod peers;

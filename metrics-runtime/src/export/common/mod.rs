@@ -98,9 +98,6 @@ impl<S: Shape> Exporter<S> {
             if let Some(name) = self.names.get(series.id()) {
                 self.shape.add(series, name, batch.snapshot(), &mut items);
             }
-            if series.is_removed() {
-                self.removed(series.id());
-            }
         }
         items
     }
