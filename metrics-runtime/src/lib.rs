@@ -56,8 +56,10 @@ pub use clock::{Clock, ManualClock, Moment};
 pub use error::Error;
 pub use family::{Family, LabelValues, Member};
 pub use id::{Level, Spec};
+pub use instrument::api::*;
 pub use integration::*;
-pub use metertree_macros::*;
+#[cfg(feature = "oal")]
+pub use metertree_macros::{Source, oal};
 pub use metric::{
     Assignable, Counter, CustomMetric, Gauge, GaugeValue, Histogram, Mean, Meter, Metric, Metrics,
     Reduced, Reducer, SignedCounter, Stats, Timer, TimerGuard,

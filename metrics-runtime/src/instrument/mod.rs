@@ -1,1 +1,33 @@
-//! The `instrument` layer.
+//! What the attributes, the expression forms and the derives expand to.
+//!
+//! Everything public here is reached through `__private`, and may change in any release. Only
+//! `api` is for users.
+
+#![allow(
+    missing_docs,
+    missing_debug_implementations,
+    clippy::new_without_default
+)]
+
+pub(crate) mod api;
+mod call;
+mod declaration;
+mod fields;
+mod future;
+mod label;
+mod path;
+mod question_mark;
+mod returns;
+mod site;
+
+pub use api::chosen::inherited as __metertree_inherited;
+pub use call::{COUNTED, Call, METERED, TIMED, settle};
+pub use declaration::Declaration;
+pub use fields::{Enclosure, Global, Keys, NotAFamily};
+pub use future::{box_again, measure, pin_again, watch};
+pub use label::{LabelText, Labelling, label};
+pub use question_mark::{Branch, branch, from_residual};
+pub use returns::{Returns, any, is_error, never, of_error, of_result};
+pub use site::{LabelledSite, Site};
+
+pub use crate::data::Outcome;

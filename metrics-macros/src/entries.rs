@@ -1,0 +1,290 @@
+//! The syntax that all options share: `flag`, `key = value` and `key(entries)`.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Expr, ExprLit, Ident, Lit, LitStr, Meta, Token, token};
+
+use crate::errors::Errors;
+use crate::{names, ungroup};
+
+pub(crate) struct Entry {
+    pub(crate) key: Ident,
+    pub(crate) value: Value,
+}
+
+pub(crate) enum Value {
+    None,
+    Assigned(Box<Expr>),
+    List(Vec<Entry>),
+}
+
+impl Parse for Entry {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        if !input.peek(Ident::peek_any) {
+            return Err(input.error("expected `key` or `key = value`, with the key unquoted"));
+        }
+        let key = Ident::parse_any(input)?;
+        let value = if input.parse::<Option<Token![=]>>()?.is_some() {
+            if input.is_empty() || input.peek(Token![,]) {
+                let message = format!("expected a value after `{key} =`");
+                return Err(syn::Error::new(key.span(), message));
+            }
+            Value::Assigned(Box::new(ungroup::expr(input.parse()?)))
+        } else if input.peek(token::Paren) {
+            let inner;
+            syn::parenthesized!(inner in input);
+            Value::List(parse_list(&inner)?)
+        } else {
+            Value::None
+        };
+        if !input.is_empty() && !input.peek(Token![,]) {
+            return Err(input.error("expected `,`: write entries as `key = value, key = value`"));
+        }
+        Ok(Self { key, value })
+    }
+}
+
+fn parse_list(input: ParseStream) -> syn::Result<Vec<Entry>> {
+    let entries = Punctuated::<Entry, Token![,]>::parse_terminated(input)?;
+    Ok(entries.into_iter().collect())
+}
+
+pub(crate) fn parse(tokens: TokenStream) -> syn::Result<Vec<Entry>> {
+    parse_list.parse2(tokens)
+}
+
+/// The entries of every `#[name(...)]` among a derive's helper attributes.
+pub(crate) fn of_attributes(attrs: &[Attribute], name: &str, errors: &mut Errors) -> Vec<Entry> {
+    let mut all = Vec::new();
+    for attr in attrs.iter().filter(|attr| attr.path().is_ident(name)) {
+        match &attr.meta {
+            Meta::List(list) => match list.parse_args_with(parse_list) {
+                Ok(entries) => all.extend(entries),
+                Err(error) => errors.push(error),
+            },
+            other => errors.at(other, format!("write options as `#[{name}(key = value)]`")),
+        }
+    }
+    all
+}
+
+/// One entry of a list of labels.
+#[derive(Clone)]
+pub(crate) struct Label {
+    pub(crate) key: Ident,
+    pub(crate) value: Option<Expr>,
+}
+
+impl Label {
+    pub(crate) fn name(&self) -> String {
+        self.key.unraw().to_string()
+    }
+
+    /// The value as text, if it is a literal.
+    pub(crate) fn constant(&self) -> Option<String> {
+        match literal(self.value.as_ref()?)? {
+            Lit::Str(text) => Some(text.value()),
+            Lit::Int(number) => Some(number.base10_digits().to_owned()),
+            Lit::Bool(flag) => Some(flag.value.to_string()),
+            _ => None,
+        }
+    }
+}
+
+pub(crate) fn literal(expr: &Expr) -> Option<&Lit> {
+    match expr {
+        Expr::Lit(ExprLit { lit, .. }) => Some(lit),
+        _ => None,
+    }
+}
+
+/// Typed access to entries. Those that nobody asks for are errors.
+pub(crate) struct Reader<'a> {
+    entries: Vec<Entry>,
+    known: Vec<&'static str>,
+    label_keys: Vec<String>,
+    pub(crate) errors: &'a mut Errors,
+}
+
+impl<'a> Reader<'a> {
+    pub(crate) fn new(entries: Vec<Entry>, errors: &'a mut Errors) -> Self {
+        Self {
+            entries,
+            known: Vec::new(),
+            label_keys: Vec::new(),
+            errors,
+        }
+    }
+
+    fn take(&mut self, key: &'static str) -> Option<Entry> {
+        self.known.push(key);
+        let mut found = self.entries.extract_if(.., |entry| entry.key == key);
+        let first = found.next();
+        for again in found {
+            self.errors
+                .at(again.key, format!("`{key}` is given twice; keep one"));
+        }
+        first
+    }
+
+    /// The value of `key = value`, if `convert` accepts it. `example` is a value that it would.
+    pub(crate) fn value<T>(
+        &mut self,
+        key: &'static str,
+        expected: &str,
+        example: &str,
+        convert: impl FnOnce(&Expr) -> Option<T>,
+    ) -> Option<(Ident, T)> {
+        let entry = self.take(key)?;
+        let culprit = match entry.value {
+            Value::Assigned(expr) => match convert(&expr) {
+                Some(value) => return Some((entry.key, value)),
+                None => expr.to_token_stream(),
+            },
+            _ => entry.key.to_token_stream(),
+        };
+        self.errors.at(
+            culprit,
+            format!("`{key}` takes {expected}, as in `{key} = {example}`"),
+        );
+        None
+    }
+
+    /// `key` alone, `key = true` or `key = false`.
+    pub(crate) fn flag(&mut self, key: &'static str) -> Option<(Ident, bool)> {
+        let entry = self.take(key)?;
+        let culprit = match entry.value {
+            Value::None => return Some((entry.key, true)),
+            Value::Assigned(expr) => match literal(&expr) {
+                Some(Lit::Bool(flag)) => return Some((entry.key, flag.value)),
+                _ => expr.to_token_stream(),
+            },
+            Value::List(_) => entry.key.to_token_stream(),
+        };
+        self.errors.at(
+            culprit,
+            format!("`{key}` is a switch: write `{key}` alone, or `{key} = false`"),
+        );
+        None
+    }
+
+    pub(crate) fn text(&mut self, key: &'static str, example: &str) -> Option<LitStr> {
+        let convert = |expr: &Expr| match literal(expr)? {
+            Lit::Str(text) => Some(text.clone()),
+            _ => None,
+        };
+        Some(
+            self.value(key, "a string literal", &format!("{example:?}"), convert)?
+                .1,
+        )
+    }
+
+    /// A dotted path in the tree of metrics.
+    pub(crate) fn name(&mut self, key: &'static str, example: &str) -> Option<LitStr> {
+        let name = self.text(key, example)?;
+        names::check(&name, self.errors);
+        Some(name)
+    }
+
+    pub(crate) fn max_series(&mut self) -> Option<(Ident, usize)> {
+        self.value(
+            "max_series",
+            "a whole number above zero",
+            "500",
+            |expr| match literal(expr)? {
+                Lit::Int(number) => number.base10_parse().ok().filter(|limit| *limit > 0),
+                _ => None,
+            },
+        )
+    }
+
+    /// The path that `crate = path` gives the runtime.
+    pub(crate) fn runtime(&mut self) -> Option<TokenStream> {
+        let convert = |expr: &Expr| matches!(expr, Expr::Path(_)).then(|| expr.to_token_stream());
+        Some(
+            self.value("crate", "a path without quotes", "::my_metertree", convert)?
+                .1,
+        )
+    }
+
+    /// A list of labels. A key may appear once in all the lists of one reader.
+    pub(crate) fn labels(&mut self, key: &'static str, example: &str) -> Vec<Label> {
+        let list = match self.take(key) {
+            Some(Entry {
+                value: Value::List(list),
+                ..
+            }) => list,
+            Some(other) => {
+                self.errors.at(
+                    other.key,
+                    format!("`{key}` takes a list, as in `{key}({example})`"),
+                );
+                return Vec::new();
+            }
+            None => return Vec::new(),
+        };
+        list.into_iter()
+            .filter_map(|entry| self.label(entry))
+            .collect()
+    }
+
+    fn label(&mut self, Entry { key, value }: Entry) -> Option<Label> {
+        let name = key.unraw().to_string();
+        let problem = match value {
+            _ if !name.is_ascii() => "is not ASCII; use letters, digits and `_`",
+            _ if self.label_keys.contains(&name) => "is given twice; rename or remove one",
+            Value::List(_) => "cannot take a list; write `key = value`",
+            Value::None | Value::Assigned(_) => {
+                self.label_keys.push(name);
+                let value = match value {
+                    Value::Assigned(expr) => Some(*expr),
+                    _ => None,
+                };
+                return Some(Label { key, value });
+            }
+        };
+        self.errors.at(key, format!("the label `{name}` {problem}"));
+        None
+    }
+
+    pub(crate) fn finish(self) {
+        for Entry { key, .. } in self.entries {
+            let typed = key.to_string();
+            let nearest = self
+                .known
+                .iter()
+                .map(|known| (distance(&typed, known), known))
+                .min();
+            let advice = match nearest {
+                Some((edits, known)) if edits <= 2 && edits < typed.len() => {
+                    format!("did you mean `{known}`?")
+                }
+                _ => format!("the options here are `{}`", self.known.join("`, `")),
+            };
+            self.errors
+                .at(&key, format!("unknown option `{key}`; {advice}"));
+        }
+    }
+}
+
+/// Where generated code finds the runtime, unless `crate = path` says otherwise.
+pub(crate) fn default_runtime() -> TokenStream {
+    quote!(::metertree)
+}
+
+/// How many characters must be added, removed or replaced to turn one word into the other.
+pub(crate) fn distance(a: &str, b: &str) -> usize {
+    let mut above: Vec<usize> = (0..=b.chars().count()).collect();
+    for (row, x) in a.chars().enumerate() {
+        let mut line = vec![row + 1];
+        for (column, y) in b.chars().enumerate() {
+            let replace = above[column] + usize::from(x != y);
+            line.push(replace.min(above[column + 1] + 1).min(line[column] + 1));
+        }
+        above = line;
+    }
+    above[above.len() - 1]
+}

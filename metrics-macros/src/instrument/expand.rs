@@ -1,0 +1,237 @@
+//! Puts the body of a measured function together.
+//!
+//! ```text
+//! let mut call = Call::new();          // records a panic or a cancellation when dropped
+//! call.start(SITE.find(labels));
+//! let value = 'body: { ... };          // or a closure, or an `async` block
+//! call.finish(value is Err);
+//! value
+//! ```
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::Lifetime;
+
+use super::code::{Code, local};
+use super::flow::{self, Exits, Flow};
+use super::function::Function;
+use super::options::Options;
+use super::shape::{self, Shape};
+use super::{Mode, parameters};
+use crate::names;
+
+/// Gives `None` for a function that stays as written, unless it has `changed` since it was parsed.
+pub(super) fn function(
+    mut function: Function,
+    options: &Options,
+    mode: Mode,
+    changed: bool,
+) -> syn::Result<Option<TokenStream>> {
+    let unmeasured = |function: &Function, checks: Option<TokenStream>| {
+        Ok((changed || checks.is_some())
+            .then(|| function.with_prologue(checks.unwrap_or_default())))
+    };
+    if options.skips() {
+        return unmeasured(&function, None);
+    }
+    let shape = Shape::of(&function, options.future.as_ref())?;
+    if let (Shape::Never | Shape::Closure, Some(key)) = (&shape, options.needs_result()) {
+        let message =
+            format!("this function returns nothing that can be inspected; remove `{key}`");
+        return Err(syn::Error::new(key.span(), message));
+    }
+    let code = Code::new(options);
+    if mode == Mode::Off {
+        let nameable = !shape::is_opaque(&function.sig.output);
+        let result = nameable
+            .then(|| result_type(&shape, &code))
+            .map(|ty| quote!(#ty.value()));
+        return unmeasured(&function, code.check_only(result));
+    }
+    let flow = Flow::of_block(&mut function.body);
+    let future = matches!(shape, Shape::Future(_) | Shape::Boxed(_));
+    let start = code.start(names::description(&function.attrs), future);
+    let expansion = Expansion {
+        function,
+        flow,
+        start,
+        returns: local("__returns"),
+        code,
+    };
+    Ok(Some(expansion.expand(&shape)))
+}
+
+/// A `Returns<T>` for the `T` that ends the call. A `return` that never runs lets the compiler fill
+/// in the function's return type, which may be one that cannot be written in a body.
+fn result_type(shape: &Shape, code: &Code) -> TokenStream {
+    let (private, returns) = (&code.private, local("__returns"));
+    let returned = match shape {
+        Shape::Future(output) => return quote!(#private::Returns::<#output>::new()),
+        Shape::Boxed(again) => quote_spanned!(again.span()=> future()),
+        _ => quote!(value()),
+    };
+    quote!({
+        let #returns = #private::Returns::new();
+        if false { return #returns.#returned; }
+        #returns
+    })
+}
+
+struct Expansion<'a> {
+    function: Function,
+    flow: Flow,
+    code: Code<'a>,
+    start: TokenStream,
+    /// Holds the type of the body.
+    returns: Ident,
+}
+
+impl Expansion<'_> {
+    fn expand(mut self, shape: &Shape) -> TokenStream {
+        let Code {
+            private,
+            call,
+            value,
+            ..
+        } = &self.code;
+        let (private, call, value) = (private.clone(), call.clone(), value.clone());
+        let declared = result_type(&Shape::Value, &self.code);
+        let inferred = quote!(#private::Returns::new());
+        let measured = || {
+            let (output, finisher) = (result_type(shape, &self.code), self.code.finisher());
+            quote!(#private::measure(#value, #call, #output, #finisher))
+        };
+        let (body_type, end) = match shape {
+            Shape::Never | Shape::Closure => return self.in_return_position(shape),
+            Shape::Value => {
+                let finish = self.code.finish(&quote!(&#value));
+                (declared, quote!(#finish #value))
+            }
+            Shape::Future(_) => (inferred, measured()),
+            Shape::Boxed(again) => {
+                let measured = measured();
+                // Measuring inside the body's own box saves a second one.
+                let single_exit = !self.flow.leaves && !self.flow.hidden;
+                match single_exit
+                    .then(|| shape::unbox_tail(&mut self.function.body, &measured))
+                    .flatten()
+                {
+                    Some(boxed) => (inferred, boxed),
+                    None => {
+                        let private = self.code.private_at(again.span());
+                        (
+                            declared,
+                            quote_spanned!(again.span()=> #private::#again(#measured)),
+                        )
+                    }
+                }
+            }
+        };
+        let (prologue, body) = if self.flow.hidden && !self.function.tracks_caller() {
+            (quote!(), self.nested())
+        } else {
+            self.in_place(shape)
+        };
+        let (declare_call, returns) = (self.code.declare_call(), &self.returns);
+        self.function.with_statements(quote! {
+            #declare_call
+            let #returns = #body_type;
+            #prologue
+            let #value = #body;
+            #end
+        })
+    }
+
+    /// The body, with the type that is expected of it. The idle branch keeps the code after a body
+    /// that always diverges from being reported as unreachable.
+    fn typed_body(&self) -> TokenStream {
+        let (returns, body) = (&self.returns, &self.function.body);
+        quote!(if false { #returns.value() } else #body)
+    }
+
+    fn in_place(&mut self, shape: &Shape) -> (TokenStream, TokenStream) {
+        let label = Lifetime::new("'__body", Span::mixed_site());
+        flow::redirect(&mut self.function.body, &self.code, Exits::Break(&label));
+        let Self {
+            start,
+            returns,
+            code: Code { call, private, .. },
+            ..
+        } = &self;
+        let mut prologue = start.clone();
+        if self.flow.hidden {
+            // A macro that returns early nearly always returns an error.
+            let known = matches!(shape, Shape::Value) && !is_wholly_opaque(&self.function);
+            let outcome = if known {
+                quote!(#returns.early_outcome())
+            } else {
+                quote!(#private::Outcome::Ok)
+            };
+            prologue.extend(quote!(#call.exit.unseen(#outcome);));
+        }
+        let body = self.typed_body();
+        let body = if self.flow.leaves {
+            quote!(#label: { #body })
+        } else {
+            body
+        };
+        (prologue, quote!(#returns.of(#body)))
+    }
+
+    /// The body in a closure or an `async` block, which catches the exits that macros hide.
+    fn nested(&mut self) -> TokenStream {
+        let body = self.typed_body();
+        let returns = self.returns.clone();
+        let inside = self.inside(body);
+        if self.function.sig.asyncness.is_some() {
+            self.awaited(quote!(if false { return #returns.value(); } #inside))
+        } else {
+            quote!(#returns.run(move || { #inside }))
+        }
+    }
+
+    /// Labels may use what the parameters' patterns bind, so the call starts inside as well.
+    fn inside(&mut self, body: TokenStream) -> TokenStream {
+        let parameters = parameters::move_in(&mut self.function.sig, &body);
+        let start = &self.start;
+        quote!(#parameters #start #body)
+    }
+
+    fn awaited(&self, statements: TokenStream) -> TokenStream {
+        let future = self
+            .code
+            .watch(quote!(async move { #statements }), Span::call_site());
+        quote!(#future.await)
+    }
+
+    /// For a result that cannot pass through a variable: the guard's destructor ends the call.
+    fn in_return_position(mut self, shape: &Shape) -> TokenStream {
+        let declare_call = self.code.declare_call();
+        if matches!(shape, Shape::Never)
+            && self.flow.hidden
+            && self.function.sig.asyncness.is_some()
+        {
+            let (private, body) = (&self.code.private, self.function.body.to_token_stream());
+            let inside = self.inside(quote!(if false { #private::never() } else #body));
+            let awaited = self.awaited(inside);
+            return self
+                .function
+                .with_statements(quote!(#declare_call #awaited));
+        }
+        flow::redirect(&mut self.function.body, &self.code, Exits::Unchanged);
+        let Self {
+            start,
+            code: Code { call, private, .. },
+            ..
+        } = &self;
+        let unseen = matches!(shape, Shape::Closure)
+            .then(|| quote!(#call.exit.unseen(#private::Outcome::Ok);));
+        self.function
+            .with_prologue(quote!(#declare_call #start #unseen))
+    }
+}
+
+/// Whether the return type is unknown until the body has been checked.
+fn is_wholly_opaque(function: &Function) -> bool {
+    matches!(&function.sig.output, syn::ReturnType::Type(_, ty) if matches!(shape::bare(ty), syn::Type::ImplTrait(_)))
+}

@@ -1,0 +1,96 @@
+//! `#[counted]`, `#[timed]`, `#[metered]` and their expression forms: one expander for all.
+//!
+//! `options` and `function` parse. `shape` tells what a function returns, and `flow` how its body
+//! can be left. `expand` puts a measured body together from the pieces in `code`.
+
+mod code;
+mod expand;
+mod expression;
+mod flow;
+mod function;
+mod impl_block;
+mod options;
+mod parameters;
+mod shape;
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+
+pub(crate) use expression::expression;
+use function::{Function, Item};
+pub(crate) use options::Depth;
+use options::Options;
+
+use crate::entries;
+use crate::errors::Errors;
+
+/// Whether to measure, or under `--cfg metertree_off` only to check the options.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Mode {
+    On,
+    Off,
+}
+
+pub(crate) fn attribute(
+    depth: Depth,
+    mode: Mode,
+    args: TokenStream,
+    item: TokenStream,
+) -> TokenStream {
+    let expanded = match Item::parse(item.clone()) {
+        Item::Function(function) => annotated(depth, mode, args, *function),
+        Item::Impl(block) => impl_block::expand(depth, args, *block).map(Some),
+        Item::Other(keyword) => {
+            let message = format!(
+                "`#[{depth}]` goes on a function, a method or an `impl` block; move it to one"
+            );
+            Err(syn::Error::new(
+                keyword.unwrap_or_else(Span::call_site),
+                message,
+            ))
+        }
+    };
+    or_as_written(expanded, item)
+}
+
+/// Expands a method of an annotated `impl` block that has no attribute of its own.
+pub(crate) fn inherited(mode: Mode, args: TokenStream, item: TokenStream) -> TokenStream {
+    let expanded = match Item::parse(item.clone()) {
+        Item::Function(function) => impl_block::options_for(&function, args)
+            .and_then(|options| expand::function(*function, &options, mode, false)),
+        _ => Ok(None),
+    };
+    or_as_written(expanded, item)
+}
+
+fn annotated(
+    depth: Depth,
+    mode: Mode,
+    args: TokenStream,
+    mut function: Function,
+) -> syn::Result<Option<TokenStream>> {
+    let mut errors = Errors::default();
+    let mut options = Options::parse(depth, entries::parse(args)?, &mut errors);
+    let of_block = impl_block::take_marker(&mut function);
+    let changed = of_block.is_some();
+    if let Some(args) = of_block {
+        options.inherit(impl_block::options_for(&function, args)?);
+    }
+    if !options.skips() {
+        options.check_max_series(&mut errors);
+        function.check(depth, &mut errors);
+    }
+    errors.finish()?;
+    expand::function(function, &options, mode, changed)
+}
+
+/// The user's item survives every error, so that editors keep working and no more errors follow.
+fn or_as_written(expanded: syn::Result<Option<TokenStream>>, item: TokenStream) -> TokenStream {
+    match expanded {
+        Ok(expanded) => expanded.unwrap_or(item),
+        Err(error) => {
+            let error = error.into_compile_error();
+            quote!(#error #item)
+        }
+    }
+}

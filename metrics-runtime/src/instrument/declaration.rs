@@ -1,0 +1,185 @@
+//! What an attribute says about its function, and the name that the function gets.
+
+use std::collections::HashMap;
+use std::panic::Location;
+
+use super::path;
+use crate::id::{Spec, text};
+use crate::registry::{Problem, Registry};
+use crate::sync::Lock;
+
+/// Built at compile time, so that a function that is never called costs only this data.
+#[derive(Clone, Copy)]
+pub struct Declaration {
+    name: Name,
+    location: &'static Location<'static>,
+    help: Option<&'static str>,
+    constant_labels: &'static [(&'static str, &'static str)],
+    label_keys: &'static [&'static str],
+    max_series: Option<usize>,
+    windows: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Name {
+    Given(&'static str),
+    Automatic {
+        module: &'static str,
+        inner_type: fn() -> &'static str,
+    },
+}
+
+impl Declaration {
+    #[track_caller]
+    pub const fn named(name: &'static str) -> Self {
+        Self {
+            name: Name::Given(name),
+            location: Location::caller(),
+            help: None,
+            constant_labels: &[],
+            label_keys: &[],
+            max_series: None,
+            windows: false,
+        }
+    }
+
+    /// Named after the function in `module` whose body declares `T`.
+    #[track_caller]
+    pub const fn around<T>(module: &'static str) -> Self {
+        Self {
+            name: Name::Automatic {
+                module,
+                inner_type: std::any::type_name::<T>,
+            },
+            ..Self::named("")
+        }
+    }
+
+    pub const fn help(self, help: &'static str) -> Self {
+        Self {
+            help: Some(help),
+            ..self
+        }
+    }
+
+    pub const fn labels(
+        self,
+        constant_labels: &'static [(&'static str, &'static str)],
+        label_keys: &'static [&'static str],
+    ) -> Self {
+        Self {
+            constant_labels,
+            label_keys,
+            ..self
+        }
+    }
+
+    pub const fn max_series(self, max_series: usize) -> Self {
+        Self {
+            max_series: Some(max_series),
+            ..self
+        }
+    }
+
+    pub const fn windows(self) -> Self {
+        Self {
+            windows: true,
+            ..self
+        }
+    }
+
+    /// Claims a name, so it is called once.
+    pub(super) fn spec(&self, registry: &Registry) -> Spec {
+        let segments = match self.name {
+            Name::Given(name) => name.split('.').map(str::to_owned).collect(),
+            Name::Automatic { module, inner_type } => path::segments(module, inner_type()),
+        };
+        let mut spec = Spec::path(segments.iter().map(String::as_str)).labels(self.label_keys);
+        spec.location = self.location;
+        spec.options.help = self.help.map(Into::into);
+        spec.options.max_series = self.max_series;
+        spec.options.windows = self.windows;
+        spec.leaf = registry
+            .extension::<Claims>()
+            .leaf_for(self, &spec, registry);
+        self.constant_labels
+            .iter()
+            .fold(spec, |spec, (key, value)| spec.constant_label(key, value))
+    }
+}
+
+/// Which function has which path. Two share one only if both gave it as their `name`.
+#[derive(Default)]
+struct Claims(Lock<HashMap<String, Claim>>);
+
+struct Claim {
+    first: &'static Location<'static>,
+    /// The last segment for all that give this path as their `name`.
+    given: Option<Box<str>>,
+    /// The last segments that were handed out in place of this path's own.
+    suffixed: Vec<Box<str>>,
+}
+
+impl Claims {
+    fn leaf_for(&self, declaration: &Declaration, spec: &Spec, registry: &Registry) -> Box<str> {
+        let Declaration { location, name, .. } = *declaration;
+        let is_given = matches!(name, Name::Given(_));
+        let path = [&spec.parents[..], std::slice::from_ref(&spec.leaf)]
+            .concat()
+            .join(".");
+        let mut claims = self.0.lock();
+        let Some(claim) = claims.get_mut(&path) else {
+            let given = is_given.then(|| spec.leaf.clone());
+            claims.insert(
+                path,
+                Claim {
+                    first: location,
+                    given,
+                    suffixed: Vec::new(),
+                },
+            );
+            return spec.leaf.clone();
+        };
+        if let Some(shared) = claim.given.as_ref().filter(|_| is_given) {
+            return shared.clone();
+        }
+
+        let leaf = with_suffix(&spec.leaf, location, &claim.suffixed);
+        claim.suffixed.push(leaf.clone());
+        if is_given {
+            claim.given = Some(leaf.clone());
+        }
+        let first = claim.first;
+        drop(claims);
+        registry.problem(Problem::NAME_CLASH, (&path, &leaf), || {
+            format!(
+                "the functions at {first} and {location} are both called {path}, so the second is \
+                 reported as {leaf}; give one of them a `name`"
+            )
+        });
+        leaf
+    }
+}
+
+/// `leaf@file:line`, and a number if a macro has put several functions on that line.
+fn with_suffix(leaf: &str, location: &Location, taken: &[Box<str>]) -> Box<str> {
+    // The directories can be those of the machine that built the program.
+    let file = location
+        .file()
+        .rsplit(['/', '\\'])
+        .next()
+        .unwrap_or_default();
+    let mut number = 1;
+    loop {
+        let suffix = match number {
+            1 => format!("@{file}:{}", location.line()),
+            _ => format!("@{file}:{}#{number}", location.line()),
+        };
+        let room = leaf.floor_char_boundary(text::MAX_TEXT_BYTES.saturating_sub(suffix.len()));
+        let candidate = format!("{}{suffix}", &leaf[..room]).into();
+        if !taken.contains(&candidate) {
+            return candidate;
+        }
+        number += 1;
+    }
+}

@@ -1,0 +1,175 @@
+//! The static in each measured function, which registers its series on first use.
+
+#![expect(
+    private_interfaces,
+    reason = "generated code only passes a series along"
+)]
+
+use once_cell::sync::OnceCell;
+
+use super::call::{COUNTED, METERED};
+use super::declaration::Declaration;
+use super::label::NONE;
+use crate::cell::count_dropped_event;
+use crate::clock::Stopwatch;
+use crate::family::{Family, Member};
+use crate::metric::{Function, Metric};
+use crate::registry::Registry;
+use crate::sync::{Inside, inside};
+
+/// Where a call is recorded.
+pub trait Series: Sized {
+    const DEPTH: u8;
+
+    fn function(&self) -> &Function;
+    fn stopwatch(&self) -> &Stopwatch;
+    fn duplicate(&self) -> Self;
+}
+
+struct Lazy<M> {
+    registered: OnceCell<Registered<M>>,
+    declaration: &'static Declaration,
+}
+
+struct Registered<M> {
+    metric: M,
+    stopwatch: &'static Stopwatch,
+}
+
+impl<M: Metric> Lazy<M> {
+    const fn new(declaration: &'static Declaration) -> Self {
+        Self {
+            registered: OnceCell::new(),
+            declaration,
+        }
+    }
+
+    #[inline(always)]
+    fn get(&self, depth: u8) -> Option<&Registered<M>> {
+        match self.registered.get() {
+            None => self.register(depth),
+            registered => registered,
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn register(&self, depth: u8) -> Option<&Registered<M>> {
+        // The library itself is calling, as when the function is part of a global allocator.
+        if inside() {
+            count_dropped_event();
+            return None;
+        }
+        let _inside = Inside::enter();
+        Some(self.registered.get_or_init(|| {
+            let registry = Registry::global();
+            let mut spec = self.declaration.spec(registry);
+            spec.options.timed = depth != COUNTED;
+            spec.options.metered = depth == METERED;
+            Registered {
+                metric: M::create(&registry.root(), spec),
+                stopwatch: Stopwatch::get(),
+            }
+        }))
+    }
+}
+
+/// A function with one series.
+pub struct Site<const DEPTH: u8>(Lazy<Function>);
+
+pub struct Single<const DEPTH: u8>(&'static Registered<Function>);
+
+impl<const DEPTH: u8> Site<DEPTH> {
+    pub const fn new(declaration: &'static Declaration) -> Self {
+        Self(Lazy::new(declaration))
+    }
+
+    #[inline(always)]
+    pub fn find(&'static self) -> Option<Single<DEPTH>> {
+        self.0.get(DEPTH).map(Single)
+    }
+}
+
+impl<const DEPTH: u8> Series for Single<DEPTH> {
+    const DEPTH: u8 = DEPTH;
+
+    #[inline(always)]
+    fn function(&self) -> &Function {
+        &self.0.metric
+    }
+
+    #[inline(always)]
+    fn stopwatch(&self) -> &Stopwatch {
+        self.0.stopwatch
+    }
+
+    fn duplicate(&self) -> Self {
+        Self(self.0)
+    }
+}
+
+/// A function with `N` labels that vary: those of the call, and then those of its result.
+pub struct LabelledSite<const DEPTH: u8, const N: usize>(Lazy<Family<Function, N>>);
+
+pub struct Labelled<const DEPTH: u8, const N: usize> {
+    family: &'static Registered<Family<Function, N>>,
+    member: Member<'static, Function>,
+}
+
+impl<const DEPTH: u8, const N: usize> LabelledSite<DEPTH, N> {
+    pub const fn new(declaration: &'static Declaration) -> Self {
+        Self(Lazy::new(declaration))
+    }
+
+    /// The series with these values for its first labels, and no result yet.
+    #[inline]
+    pub fn find<const K: usize>(&'static self, values: [&str; K]) -> Option<Labelled<DEPTH, N>> {
+        let family = self.0.get(DEPTH)?;
+        let key: [&str; N] = std::array::from_fn(|at| values.get(at).copied().unwrap_or(NONE));
+        Some(Labelled {
+            family,
+            member: family.metric.with(key),
+        })
+    }
+}
+
+impl<const DEPTH: u8, const N: usize> Labelled<DEPTH, N> {
+    /// The series that differs from this one in the values of its last labels.
+    #[inline]
+    pub(super) fn relabelled(self, values: &[&str]) -> Self {
+        if values.iter().all(|value| *value == NONE) {
+            return self;
+        }
+        // The arguments may be gone by now, but the series still knows their labels.
+        let member = self.member.with_key(|key: [&str; N]| {
+            let mut key = key;
+            key[N - values.len()..].copy_from_slice(values);
+            self.family.metric.with(key)
+        });
+        Self {
+            family: self.family,
+            member,
+        }
+    }
+}
+
+impl<const DEPTH: u8, const N: usize> Series for Labelled<DEPTH, N> {
+    const DEPTH: u8 = DEPTH;
+
+    #[inline(always)]
+    fn function(&self) -> &Function {
+        &self.member
+    }
+
+    #[inline(always)]
+    fn stopwatch(&self) -> &Stopwatch {
+        self.family.stopwatch
+    }
+
+    fn duplicate(&self) -> Self {
+        Self {
+            family: self.family,
+            member: self.member.duplicate(),
+        }
+    }
+}

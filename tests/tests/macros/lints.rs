@@ -1,0 +1,135 @@
+//! Generated code adds no warning, and takes none away. Clippy runs over this file too.
+
+#![deny(
+    warnings,
+    clippy::pedantic,
+    clippy::nursery,
+    unused_qualifications,
+    unused_results
+)]
+#![forbid(
+    unreachable_code,
+    unused_braces,
+    unused_parens,
+    unused_labels,
+    unused_imports
+)]
+#![allow(clippy::missing_const_for_fn)]
+
+use std::pin::Pin;
+
+use metertree::{Counter, Family, Label, Metrics, metered, time};
+
+use crate::support::{bail, block_on, here, opaque, outcomes, pause};
+
+#[derive(Label)]
+enum Fault {
+    Full,
+}
+
+#[derive(Metrics)]
+struct Counts {
+    #[metric(labels(topic))]
+    puts: Family<Counter>,
+}
+
+struct Queue(String);
+
+#[metered(labels(size = self.0.len()), error_labels(fault))]
+impl Queue {
+    fn plain(&self) -> usize {
+        const SPARE: usize = 1;
+        self.0.len() + SPARE
+    }
+
+    fn nested(
+        self,
+        mut item: String,
+        _hint: String,
+        _: u8,
+        (a, _b): (u8, u8),
+    ) -> Result<String, Fault> {
+        if a > 0 {
+            bail!(Fault::Full);
+        }
+        item.push_str(&self.0);
+        Ok(item)
+    }
+
+    async fn later(&self, item: String, _hint: u8) -> Result<String, Fault> {
+        opaque!(pause().await);
+        Ok(item)
+    }
+
+    async fn waits(&self) -> Result<(), Fault> {
+        let _ = (self.later(String::new(), 0)).await?;
+        Ok(())
+    }
+
+    fn boxed(&self) -> Pin<Box<dyn Future<Output = usize> + '_>> {
+        Box::pin(async { self.plain() })
+    }
+
+    fn closure(&self) -> impl Fn() -> usize {
+        const SPARE: usize = 1;
+        || self.plain() + SPARE
+    }
+}
+
+#[metered]
+#[expect(dead_code)]
+fn unused() {
+    todo!()
+}
+
+#[metered]
+#[expect(unused_variables)]
+fn unused_argument(text: String) {
+    opaque!();
+}
+
+#[metered]
+#[expect(unused_variables)]
+async fn unused_argument_later(text: String) {
+    opaque!(pause().await);
+}
+
+#[metered]
+#[expect(unused_mut)]
+fn unused_mut(mut text: String) -> String {
+    opaque!(text)
+}
+
+#[metered]
+#[expect(unused_must_use)]
+async fn unused_result() -> Option<()> {
+    Some(Ok::<(), ()>(()))?;
+    pause().await;
+    None
+}
+
+#[test]
+fn strictly_linted_code_is_measured() {
+    let queue = Queue(String::new());
+    assert!(block_on(queue.waits()).is_ok());
+    assert_eq!(
+        time!("lints.block", block_on(queue.boxed()) + queue.closure()()),
+        3
+    );
+    assert!(
+        queue
+            .nested(String::new(), String::new(), 0, (1, 0))
+            .is_err()
+    );
+    unused_argument(unused_mut(String::new()));
+    block_on(unused_argument_later(String::new()));
+    assert_eq!(block_on(unused_result()), None);
+    Counts::register(&metertree::Registry::new().root())
+        .puts
+        .with("a")
+        .inc();
+    assert_eq!(
+        outcomes(here!("Queue.nested{size=0,fault=Full}")),
+        [0, 1, 0, 0]
+    );
+}

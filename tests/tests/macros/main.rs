@@ -1,0 +1,38 @@
+//! The attributes, the expression forms and the derives.
+//!
+//! Attributes record in the global registry, so each test has functions of its own.
+
+#![forbid(unsafe_code)]
+#![allow(clippy::duplicate_mod)]
+
+mod blocks;
+mod derive;
+mod expressions;
+mod labels;
+mod lints;
+mod names;
+mod support;
+
+/// Every shape of function is tested with each of the three attributes.
+macro_rules! shapes {
+    ($($attribute:ident: timed $timed:literal, in_flight $in_flight:literal;)*) => {$(
+        #[path = "shapes"]
+        mod $attribute {
+            use metertree::$attribute as measure;
+
+            const DEPTH: crate::support::Depth =
+                crate::support::Depth { timed: $timed, in_flight: $in_flight };
+
+            mod drop_order;
+            mod futures;
+            mod outcomes;
+            mod signatures;
+        }
+    )*};
+}
+
+shapes! {
+    counted: timed false, in_flight false;
+    timed: timed true, in_flight false;
+    metered: timed true, in_flight true;
+}

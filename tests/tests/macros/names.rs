@@ -1,0 +1,171 @@
+//! Automatic names, and what happens when they collide.
+
+use metertree::{counted, timed};
+
+use crate::support::*;
+
+struct Id;
+struct Wrapper<'a, T, const N: usize>(#[expect(dead_code)] &'a T);
+struct Typed<T>(T);
+
+trait Left {
+    fn get(&self) {}
+}
+
+trait Right {
+    fn get(&self);
+}
+
+mod paths {
+    use super::*;
+
+    #[counted]
+    pub fn r#match() {}
+
+    #[counted]
+    impl Id {
+        pub fn get(&self) {}
+    }
+
+    #[counted]
+    impl Left for Id {
+        fn get(&self) {}
+    }
+
+    #[counted]
+    impl<T> Right for T {
+        fn get(&self) {}
+    }
+
+    #[counted]
+    impl From<u8> for Id {
+        fn from(_: u8) -> Self {
+            Self
+        }
+    }
+
+    #[counted]
+    impl From<Vec<String>> for Id {
+        fn from(_: Vec<String>) -> Self {
+            Self
+        }
+    }
+
+    #[counted]
+    impl<T, const N: usize> Wrapper<'_, T, N> {
+        pub fn get(&self) {}
+    }
+
+    #[counted]
+    impl Typed<u8> {
+        pub fn get(&self) {}
+    }
+
+    #[counted]
+    impl Typed<i8> {
+        pub fn get(&self) {}
+    }
+}
+
+#[test]
+fn paths_tell_types_and_traits_apart() {
+    paths::r#match();
+    Id.get();
+    Left::get(&Id);
+    Right::get(&Id);
+    let _ = (Id::from(1), Id::from(Vec::new()));
+    Wrapper::<_, 1>(&1).get();
+    Wrapper::<_, 2>(&'a').get();
+    Typed(1_u8).get();
+    Typed(1_i8).get();
+    let expected = [
+        "Id.From<Vec<String>>.from",
+        "Id.From<u8>.from",
+        "Id.Left.get",
+        "Id.get",
+        "Typed<i8>.get",
+        "Typed<u8>.get",
+        "Wrapper.get",
+        "_.Right.get",
+        "match",
+    ];
+    assert_eq!(named(here!("paths.")), expected);
+    assert_eq!(outcomes(here!("paths.Wrapper.get")), [2, 0, 0, 0]);
+}
+
+#[test]
+fn the_same_name_shares_a_series() {
+    #[timed(name = "names.shared name")]
+    fn first() {}
+
+    #[timed(name = "names.shared name")]
+    fn second() {}
+
+    first();
+    second();
+    assert_eq!(outcomes("names.shared name"), [2, 0, 0, 0]);
+}
+
+#[test]
+fn collision() {
+    macro_rules! twin {
+        ($($option:tt)*) => {{
+            #[counted($($option)*)]
+            fn twin() {}
+            twin();
+        }};
+    }
+    macro_rules! twice {
+        () => {
+            twin!();
+            twin!();
+        };
+    }
+
+    twin!();
+    let line = line!() + 1;
+    twice!();
+    twin!(name = "macros.names.collision.twin");
+    twin!(name = "macros.names.collision.twin");
+
+    let suffixes = [
+        format!("@names.rs:{line}"),
+        format!("@names.rs:{line}#2"),
+        format!("@names.rs:{}", line + 1),
+    ];
+    let counts: Vec<_> = [String::new()]
+        .iter()
+        .chain(&suffixes)
+        .map(|suffix| calls(here!(format!("collision.twin{suffix}"))).count())
+        .collect();
+    assert_eq!(counts, [1, 1, 1, 2]);
+    let snapshot = metertree::snapshot();
+    let problems = snapshot
+        .find("metertree.problems", &[("cause", "name_clash")])
+        .unwrap();
+    assert!(problems.total().count() >= Some(3));
+}
+
+/// Loads a row
+/// from the table.
+///
+/// This paragraph is left out.
+#[timed(windows)]
+fn documented() {}
+
+#[timed(help = "Said another way.")]
+/// Not this.
+fn helped() {}
+
+#[test]
+fn descriptions_and_windows() {
+    documented();
+    helped();
+    let snapshot = metertree::snapshot();
+    let [documented, helped] =
+        ["documented", "helped"].map(|name| snapshot.get(here!(name)).unwrap());
+    assert_eq!(documented.id().help(), Some("Loads a row from the table."));
+    assert_eq!(helped.id().help(), Some("Said another way."));
+    let minute = metertree::data::Span::Minute;
+    assert!(documented.window(minute).is_some() && helped.window(minute).is_none());
+}

@@ -1,0 +1,372 @@
+//! A future is measured from its first poll to its end, however the function provides it.
+
+use std::cell::Cell;
+use std::panic::UnwindSafe;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, LocalBoxFuture};
+
+use super::{DEPTH, measure};
+use crate::support::*;
+
+type Done = Result<(), ()>;
+type Alias<'a> = Pin<Box<dyn Future<Output = Done> + Send + 'a>>;
+
+#[derive(Clone, Copy)]
+enum End {
+    Ok,
+    Err,
+    Panic,
+}
+
+async fn job(end: End) -> Done {
+    work();
+    pause().await;
+    match end {
+        End::Ok => Ok(()),
+        End::Err => Err(()),
+        End::Panic => fail(),
+    }
+}
+
+/// Takes a measured `job` through every way to end.
+#[track_caller]
+fn check<F: Future<Output = Done>>(name: &str, start: impl Fn(End) -> F) {
+    drop(start(End::Ok));
+
+    let mut idle = Box::pin(start(End::Ok));
+    std::thread::sleep(Duration::from_millis(2));
+    let first_poll = Instant::now();
+    assert!(poll_once(idle.as_mut()).is_pending());
+    DEPTH.assert_in_flight(name, 1);
+    assert_eq!(outcomes(name), [0; 4]);
+    assert_eq!(block_on(idle.as_mut()), Ok(()));
+    let longest = first_poll.elapsed().as_nanos() * 105 / 100;
+    assert_eq!(
+        outcomes(name),
+        [1, 0, 0, 0],
+        "recorded before the future is dropped"
+    );
+    assert!(
+        calls(name)
+            .durations()
+            .is_none_or(|durations| durations.sum() <= longest)
+    );
+    drop(idle);
+
+    assert_eq!(block_on(start(End::Err)), Err(()));
+
+    let mut panicking = Box::pin(start(End::Panic));
+    assert_fails(|| block_on(panicking.as_mut()));
+    assert_eq!(outcomes(name), [1, 1, 1, 0]);
+    drop(panicking);
+
+    let [mut dropped, mut unwound] = [(); 2].map(|()| Box::pin(start(End::Ok)));
+    assert!(poll_once(dropped.as_mut()).is_pending() && poll_once(unwound.as_mut()).is_pending());
+    drop(dropped);
+    while_unwinding(|| drop(unwound));
+    while_unwinding(|| assert_eq!(block_on(start(End::Ok)), Ok(())));
+
+    assert_eq!(outcomes(name), [2, 1, 1, 2]);
+    DEPTH.assert_took(name, WORK);
+    DEPTH.assert_in_flight(name, 0);
+}
+
+fn sendable<F: Send>(future: F) -> F {
+    future
+}
+
+macro_rules! checked {
+    ($($(#[$attribute:meta])* [$($keyword:tt)*] $name:ident $parameters:tt $(-> $output:ty)? $body:block)*) => {$(
+        $(#[$attribute])*
+        $($keyword)* $name $parameters $(-> $output)? $body
+
+        mod $name {
+            #[test]
+            fn is_measured() {
+                super::check(&module_path!().replace("::", "."), super::$name);
+            }
+        }
+    )*};
+}
+
+checked! {
+    #[measure]
+    [async fn] asynchronous(end: End) -> Done { job(end).await?; Ok(()) }
+
+    #[measure]
+    [async fn] hidden_await(end: End) -> Done { opaque!(job(end).await) }
+
+    #[measure]
+    [async fn] hidden_return(end: End) -> Done { if job(end).await.is_err() { bail!(()) } Ok(()) }
+
+    #[measure]
+    [fn] opaque(end: End) -> impl Future<Output = Done> + Send + 'static { job(end) }
+
+    #[measure]
+    [fn] opaque_with_exits(end: End) -> impl std::future::Future<Output = Done> {
+        if let End::Err = end { opaque!(return job(end)); }
+        job(end)
+    }
+
+    #[measure]
+    [fn] pinned(end: End) -> Pin<Box<dyn Future<Output = Done>>> { Box::pin(job(end)) }
+
+    #[measure]
+    [fn] branches(end: End) -> BoxFuture<'static, Done> {
+        match end {
+            End::Ok => Box::pin(job(end)),
+            End::Err => return async move { job(end).await }.boxed(),
+            End::Panic => job(end).boxed(),
+        }
+    }
+
+    #[measure]
+    [fn] local(end: End) -> LocalBoxFuture<'static, Done> { async move { job(end).await }.boxed_local() }
+
+    #[measure]
+    [fn] unpinned(end: End) -> Box<dyn Future<Output = Done> + Unpin> { Box::new(job(end).boxed()) }
+
+    #[measure]
+    [fn] alias_of_a_block(end: End) -> Alias<'static> { Box::pin(async move { job(end).await?; Ok(()) }) }
+
+    #[measure(future)]
+    [fn] alias(end: End) -> Alias<'static> { job(end).boxed() }
+}
+
+struct Worker;
+
+trait Native {
+    async fn required(&self, end: End) -> Done;
+
+    #[measure]
+    async fn provided(&self, end: End) -> Done {
+        job(end).await
+    }
+
+    fn desugared(&self, end: End) -> impl Future<Output = Done> + Send;
+}
+
+#[measure]
+impl Native for Worker {
+    async fn required(&self, end: End) -> Done {
+        job(end).await
+    }
+
+    async fn desugared(&self, end: End) -> Done {
+        opaque!(job(end).await)
+    }
+}
+
+#[test]
+fn native_trait_methods() {
+    check(here!("Worker.Native.required"), |end| {
+        sendable(Worker.required(end))
+    });
+    check(here!("Native.provided"), |end| {
+        sendable(Native::provided(&Worker, end))
+    });
+    check(here!("Worker.Native.desugared"), |end| {
+        Worker.desugared(end)
+    });
+}
+
+#[async_trait]
+trait Dynamic<const WAY: u8>: Sync {
+    async fn run(&self, end: End) -> Done;
+
+    #[measure]
+    async fn provided(&self, end: End) -> Done {
+        job(end).await
+    }
+}
+
+#[async_trait]
+impl Dynamic<0> for Worker {
+    #[measure]
+    async fn run(&self, end: End) -> Done {
+        job(end).await
+    }
+}
+
+#[measure]
+#[async_trait]
+impl Dynamic<1> for Worker {
+    async fn run(&self, end: End) -> Done {
+        job(end).await
+    }
+}
+
+#[async_trait]
+#[measure]
+impl Dynamic<2> for Worker {
+    async fn run(&self, end: End) -> Done {
+        job(end).await
+    }
+}
+
+#[test]
+fn async_trait_in_every_position() {
+    check(here!("Worker.Dynamic<0>.run"), |end| {
+        Dynamic::<0>::run(&Worker, end)
+    });
+    check(here!("Worker.Dynamic<1>.run"), |end| {
+        Dynamic::<1>::run(&Worker, end)
+    });
+    check(here!("Worker.Dynamic<2>.run"), |end| {
+        Dynamic::<2>::run(&Worker, end)
+    });
+    check(here!("Dynamic.provided"), |end| {
+        Dynamic::<0>::provided(&Worker, end)
+    });
+}
+
+trait Service {
+    type Future;
+
+    fn call(&self, end: End) -> Self::Future;
+}
+
+#[measure]
+impl Service for Worker {
+    type Future = BoxFuture<'static, Done>;
+
+    fn call(&self, end: End) -> Self::Future {
+        job(end).boxed()
+    }
+}
+
+#[test]
+fn an_associated_future_is_recognised_on_a_block() {
+    check(here!("Worker.Service.call"), |end| Worker.call(end));
+}
+
+#[measure]
+fn fails_to_start() -> BoxFuture<'static, ()> {
+    work();
+    fail()
+}
+
+#[test]
+fn a_panic_before_the_future_exists_is_a_panic() {
+    assert_fails(fails_to_start);
+    assert_eq!(outcomes(here!("fails_to_start")), [0, 0, 1, 0]);
+    DEPTH.assert_took(here!("fails_to_start"), WORK);
+    DEPTH.assert_in_flight(here!("fails_to_start"), 0);
+}
+
+#[test]
+fn bounds() {
+    #[measure(labels(flag))]
+    fn capable(
+        flag: bool,
+    ) -> impl Future<Output = bool> + Send + Sync + Unpin + UnwindSafe + Clone {
+        std::future::ready(flag)
+    }
+
+    /// `T` need not outlive the box.
+    #[measure]
+    fn unbounded<T: Default>() -> LocalBoxFuture<'static, T> {
+        Box::pin(async { T::default() })
+    }
+
+    /// A `Cell` may be sent, but a reference to one may not.
+    #[measure(labels(shared = Rc::new(1)))]
+    async fn owning(cell: Cell<u8>) -> Rc<u8> {
+        pause().await;
+        Rc::new(cell.get())
+    }
+
+    #[measure(labels(shared = Rc::new(1)))]
+    async fn owning_nested(cell: Cell<u8>) -> Rc<u8> {
+        opaque!(pause().await);
+        Rc::new(cell.get())
+    }
+
+    let future = capable(true);
+    assert!(block_on(future.clone()) && block_on(future));
+    assert_eq!(outcomes(here!("bounds.capable{flag=true}")), [2, 0, 0, 0]);
+    assert_eq!(block_on(unbounded::<u8>()), 0);
+    assert_eq!(*block_on(sendable(owning(Cell::new(1)))), 1);
+    assert_eq!(*block_on(sendable(owning_nested(Cell::new(1)))), 1);
+}
+
+#[measure]
+async fn travels() {
+    pause().await;
+}
+
+#[test]
+fn a_future_may_end_on_another_thread() {
+    let mut future = Box::pin(travels());
+    assert!(poll_once(future.as_mut()).is_pending());
+    std::thread::spawn(|| block_on(future)).join().unwrap();
+    assert_eq!(outcomes(here!("travels")), [1, 0, 0, 0]);
+    DEPTH.assert_in_flight(here!("travels"), 0);
+}
+
+macro_rules! sized {
+    ($module:ident, [$($attribute:tt)*], [$($first:tt)*]) => {
+        mod $module {
+            use super::*;
+
+            $($attribute)*
+            async fn holds(level: u8, argument: [u8; 2048]) -> [u8; 2048] {
+                $($first)*
+                let local = [level; 2048];
+                pause().await;
+                std::hint::black_box(&local);
+                argument
+            }
+
+            $($attribute)*
+            async fn second(level: u8) -> usize {
+                $($first)*
+                holds(level, [0; 2048]).await.len()
+            }
+
+            $($attribute)*
+            fn third(level: u8) -> impl Future<Output = usize> {
+                $($first)*
+                second(level)
+            }
+
+            $($attribute)*
+            async fn passes_on(level: u8, future: impl Future<Output = usize>) -> usize {
+                future.await + usize::from(level)
+            }
+
+            pub fn sizes() -> [usize; 4] {
+                let passed = size_of_val(&passes_on(0, unmeasured::large()));
+                [passed, size_of_val(&holds(0, [0; 2048])), size_of_val(&second(0)), size_of_val(&third(0))]
+            }
+
+            #[allow(dead_code)]
+            pub fn large() -> impl Future<Output = usize> {
+                second(0)
+            }
+        }
+    };
+}
+
+sized!(unmeasured, [], []);
+sized!(in_place, [#[measure]], []);
+sized!(nested, [#[measure(labels(level = u8::MAX))]], [opaque!();]);
+
+#[test]
+fn a_future_grows_by_a_constant_for_each_attribute() {
+    for sizes in [in_place::sizes(), nested::sizes()] {
+        for ((size, plain), attributes) in
+            sizes.into_iter().zip(unmeasured::sizes()).zip([1, 1, 2, 3])
+        {
+            assert!(
+                size > plain && size <= plain + 128 * attributes,
+                "{size} from {plain}"
+            );
+        }
+    }
+}
