@@ -9,6 +9,7 @@ use super::roster::Roster;
 use super::timetable::{Boundary, Grid};
 use crate::config::Planned;
 
+use crate::data::Snapshot;
 use crate::registry::Problem;
 use crate::report::{Batch, Context, Reporter, Schedule};
 use crate::settings::Settings;
@@ -20,7 +21,7 @@ pub(super) const REPORTER_FAILED: Problem = Problem::new("reporter_failed");
 pub(super) struct Unopened {
     reporter: Box<dyn Reporter>,
     context: Context,
-    reader: Reader,
+    reader: Option<Reader>,
     settings: Settings,
     start: Moment,
 }
@@ -34,7 +35,8 @@ pub(super) struct Runner {
 }
 
 struct Push {
-    reader: Reader,
+    /// None for a reporter that only wants to be woken.
+    reader: Option<Reader>,
     timing: Timing,
     rosters: BTreeMap<Part, Roster>,
 }
@@ -67,10 +69,7 @@ impl Unopened {
         );
         Self {
             // Made now, so that the first interval misses nothing however long opening takes.
-            reader: match planned.reads_for_itself {
-                true => registry.reader_where(|_| false),
-                false => context.reader(),
-            },
+            reader: (!planned.reads_for_itself).then(|| context.reader()),
             reporter: planned.reporter,
             settings: planned.settings,
             context,
@@ -179,15 +178,21 @@ impl Push {
     ) -> Result<(), Error> {
         // Nothing is read unless the reporter can take it, so the next interval covers this one.
         contain(|| reporter.ready())?;
-        let (snapshot, interval) = contain(|| {
-            Ok(match part {
-                Part::All(period) => (self.reader.read_at(now), period),
-                Part::WithInterval(own) => (
-                    self.reader.read_due(own, now),
-                    own.unwrap_or(context.interval()),
-                ),
+        let snapshot = contain(|| {
+            Ok(match (&mut self.reader, part) {
+                (Some(reader), Part::All(_)) => reader.read_at(now),
+                (Some(reader), Part::WithInterval(own)) => reader.read_due(own, now),
+                (None, _) => Snapshot {
+                    start: now,
+                    end: now,
+                    series: Vec::new(),
+                },
             })
         })?;
+        let interval = match part {
+            Part::All(period) => period,
+            Part::WithInterval(own) => own.unwrap_or(context.interval()),
+        };
         if matches!(part, Part::WithInterval(Some(_))) && snapshot.iter().next().is_none() {
             return Ok(());
         }

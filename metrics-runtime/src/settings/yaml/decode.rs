@@ -47,6 +47,7 @@ impl Source {
             .replace("\r\n", "\n")
             .replace('\r', "\n")
             .replace("\n\u{feff}", "\n");
+        let text: String = text.split_inclusive('\n').map(plain_indent).collect();
         // The parser would take a NUL for the end, and silently drop the rest.
         if let Some(index) = text.split('\n').position(|line| line.contains('\0')) {
             let why = "this is not a text file: it contains a NUL byte";
@@ -75,4 +76,10 @@ fn decode(bytes: &[u8]) -> (String, bool) {
     units.extend(odd.iter().map(|_| 0xd800));
     let damaged = String::from_utf16(&units).is_err();
     (String::from_utf16_lossy(&units), damaged)
+}
+
+/// Text copied from a web page is indented with no-break spaces, which YAML takes for letters.
+fn plain_indent(line: &str) -> String {
+    let (indent, rest) = line.split_at(line.len() - line.trim_start_matches([' ', '\u{a0}']).len());
+    indent.replace('\u{a0}', " ") + rest
 }

@@ -19,16 +19,18 @@ const MAX_TEXT_BYTES: usize = 4 << 20;
 impl Source {
     /// Parses the one document in the text. Duplicate keys are kept.
     pub(crate) fn parse(mut self) -> Result<Node, Error> {
-        // YAML allows a tab after a key's colon, but the parser does not. Text is changed only
-        // after a refusal, because the same characters may stand in a block of literal text.
+        // The parser takes neither a tab nor a no-break space after a key's colon. Text is changed
+        // only after a refusal, because the same characters may stand in a block of literal text.
         self.document().or_else(|_| {
-            let lines = self
-                .text
-                .split('\n')
-                .map(|line| match line.split_once(":\t") {
-                    Some((key, value)) if !key.contains(": ") => format!("{key}: {value}"),
-                    _ => line.to_owned(),
-                });
+            let lines = self.text.split('\n').map(|line| {
+                let mut parts = [":\t", ":\u{a0}"]
+                    .into_iter()
+                    .filter_map(|gap| line.split_once(gap));
+                match parts.find(|(key, _)| !key.contains(": ")) {
+                    Some((key, value)) => format!("{key}: {value}"),
+                    None => line.to_owned(),
+                }
+            });
             self.text = lines.collect::<Vec<_>>().join("\n");
             self.document()
         })
