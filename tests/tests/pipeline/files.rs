@@ -61,7 +61,10 @@ metrics.reporter.p.hosts: [a, é]
 ";
     let json = r#"{"metrics": {"reporter": {"p": {"type": "probe", "port": 9000, "verbose": true,
         "hosts": ["a", "é"], "interval": 10000, "filter.excludes": "cache"}}}}"#;
-    for text in [FLAT, nested, mixed, json] {
+    let from_a_web_page = nested
+        .replace("  ", "\u{a0} ")
+        .replace("port: ", "port:\u{a0}");
+    for text in [FLAT, nested, mixed, json, &from_a_web_page] {
         assert_eq!(load(text).unwrap(), EXPECTED, "{text}");
     }
 }

@@ -4,6 +4,8 @@ mod builder;
 #[cfg(feature = "serde")]
 mod embedded;
 mod environment;
+#[cfg(unix)]
+mod examples;
 mod files;
 mod flink;
 mod mistakes;

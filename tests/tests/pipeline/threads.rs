@@ -179,3 +179,17 @@ fn the_start_goes_on_without_a_reporter_that_is_slow_to_open() {
     drop(release);
     slow.await_call("report 90s n=1");
 }
+
+#[test]
+fn the_default_shutdown_timeout_is_five_seconds() {
+    let (stuck, _release) = stuck_in("report");
+    let reporter = ReporterConfig::instance("p", stuck);
+    let error = setup()
+        .2
+        .reporter(reporter)
+        .start()
+        .unwrap()
+        .shutdown()
+        .unwrap_err();
+    assert_eq!(error.to_string(), "reporter `p` did not stop within 5s");
+}
