@@ -1,13 +1,15 @@
 //! Running totals: one word per thread, which readers add up.
 
+use std::marker::PhantomData;
 use std::sync::atomic::Ordering::Relaxed;
 
+use once_cell::race::OnceBox;
 use portable_atomic::{AtomicU64, AtomicU128};
 
 use super::chain::{Link, Linked};
 use super::distribution::record_postponed;
 use super::thread::{self, Directories, Directory};
-use crate::sync::Lock;
+use crate::sync::{Lock, Segments};
 
 const WORDS_PER_PAGE: usize = 64;
 
@@ -35,15 +37,20 @@ impl<W: Word> Linked for Page<W> {
 
 pub(crate) struct Ids<W: Word> {
     /// Each run's first page, which belongs to no thread and heads the chain of theirs.
-    shared_pages: Vec<&'static Page<W>>,
-    free: Vec<u32>,
+    shared_pages: Segments<OnceBox<Page<W>>>,
+    unused: Lock<Unused>,
+}
+
+struct Unused {
+    from: u32,
+    freed: Vec<u32>,
 }
 
 /// An atomic integer that wraps. All access is relaxed: a total publishes nothing but itself.
 pub(crate) trait Word: Default + Send + Sync + 'static {
-    type Value: Copy + Default;
+    type Value: Copy + Default + PartialEq;
 
-    fn ids() -> &'static Lock<Ids<Self>>;
+    fn ids() -> &'static Ids<Self>;
     fn directory(directories: &mut Directories) -> &mut Directory<Page<Self>>;
     fn get(&self) -> Self::Value;
     fn set(&self, value: Self::Value);
@@ -57,11 +64,14 @@ macro_rules! word {
         impl Word for $atomic {
             type Value = $value;
 
-            fn ids() -> &'static Lock<Ids<Self>> {
-                static IDS: Lock<Ids<$atomic>> = Lock::new(Ids {
-                    shared_pages: Vec::new(),
-                    free: Vec::new(),
-                });
+            fn ids() -> &'static Ids<Self> {
+                static IDS: Ids<$atomic> = Ids {
+                    shared_pages: Segments::new(),
+                    unused: Lock::new(Unused {
+                        from: 0,
+                        freed: Vec::new(),
+                    }),
+                };
                 &IDS
             }
 
@@ -102,25 +112,23 @@ word!(AtomicU128, u128, pairs);
 /// A sum that wraps, so that it serves for signed amounts too.
 pub(crate) struct SumCell<W: Word = AtomicU64> {
     id: u32,
-    shared_page: &'static Page<W>,
-    drained: W,
+    word: PhantomData<W>,
 }
 
 impl<W: Word> SumCell<W> {
     pub(crate) fn new() -> Self {
-        let mut ids = W::ids().lock();
-        let id = ids.free.pop().unwrap_or_else(|| {
-            let first = (ids.shared_pages.len() * WORDS_PER_PAGE) as u32;
-            ids.shared_pages.push(Box::leak(Box::new(Page::new())));
-            ids.free
-                .extend((first + 1..first + WORDS_PER_PAGE as u32).rev());
-            first
+        let mut unused = W::ids().unused.lock();
+        let id = unused.freed.pop().unwrap_or_else(|| {
+            unused.from += 1;
+            unused.from - 1
         });
-        Self {
+        let cell = Self {
             id,
-            shared_page: ids.shared_pages[id as usize / WORDS_PER_PAGE],
-            drained: W::default(),
-        }
+            word: PhantomData,
+        };
+        // Made now, so that recording can count on it without allocating.
+        cell.shared_page();
+        cell
     }
 
     /// Adds, unless this thread has no word for the cell yet.
@@ -151,14 +159,14 @@ impl<W: Word> SumCell<W> {
         let added = thread::with_own_table(|directories| {
             let entry = thread::entry(W::directory(directories), self.id as usize / WORDS_PER_PAGE);
             self.add_to_own(
-                entry.get_or_init(|| self.shared_page.next.append(Page::new())),
+                entry.get_or_init(|| self.shared_page().next.append(Page::new())),
                 amount,
             );
         });
         if added {
             record_postponed();
         } else {
-            self.word(self.shared_page).add_contended(amount);
+            self.word(self.shared_page()).add_contended(amount);
         }
     }
 
@@ -167,11 +175,22 @@ impl<W: Word> SumCell<W> {
             .fold(W::Value::default(), |sum, word| W::plus(sum, word.get()))
     }
 
-    /// What was added since the last call. Callers take turns.
+    /// Takes the total out, by subtracting it from the shared word. Callers take turns.
     pub(crate) fn drain(&self) -> W::Value {
-        let (total, before) = (self.total(), self.drained.get());
-        self.drained.set(total);
-        W::minus(total, before)
+        let (total, zero) = (self.total(), W::Value::default());
+        if total != zero {
+            self.word(self.shared_page())
+                .add_contended(W::minus(zero, total));
+        }
+        total
+    }
+
+    #[inline]
+    fn shared_page(&self) -> &'static Page<W> {
+        let entry = W::ids()
+            .shared_pages
+            .get_or_default(self.id as usize / WORDS_PER_PAGE);
+        entry.get_or_init(|| Box::new(Page::new()))
     }
 
     #[inline(always)]
@@ -186,8 +205,9 @@ impl<W: Word> SumCell<W> {
     }
 
     fn words(&self) -> impl Iterator<Item = &'static W> {
-        std::iter::once(self.shared_page)
-            .chain(self.shared_page.next.iter())
+        let shared = self.shared_page();
+        std::iter::once(shared)
+            .chain(shared.next.iter())
             .map(|page| self.word(page))
     }
 }
@@ -195,7 +215,7 @@ impl<W: Word> SumCell<W> {
 impl<W: Word> Drop for SumCell<W> {
     fn drop(&mut self) {
         self.words().for_each(|word| word.set(W::Value::default()));
-        W::ids().lock().free.push(self.id);
+        W::ids().unused.lock().freed.push(self.id);
     }
 }
 

@@ -8,27 +8,22 @@ use std::ops::Deref;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use once_cell::sync::OnceCell;
+use once_cell::race::OnceBox;
 
 use super::index::Index;
 use super::key::{Seed, StoredKey};
 use super::version::Version;
 use crate::cell::{Hazards, Lease, Pin};
-use crate::sync::{Lock, inside};
-
-const FIRST_SEGMENT: usize = 4;
+use crate::sync::{Lock, Segments, inside};
 
 pub(crate) struct Table<T> {
     seed: Seed,
     index: Index,
     version: Version,
-    /// Each is twice as long as the one before.
-    segments: [OnceCell<Segment<T>>; 28],
+    entries: Segments<OnceBox<Entry<T>>>,
     ledger: Lock<Ledger>,
     limit: usize,
 }
-
-type Segment<T> = Box<[OnceCell<Entry<T>>]>;
 
 #[derive(Default)]
 struct Ledger {
@@ -95,7 +90,7 @@ impl<T> Table<T> {
             seed: Seed::new(),
             index: Index::default(),
             version: Version::new(limit == 0),
-            segments: Default::default(),
+            entries: Segments::new(),
             ledger: Lock::default(),
             limit: limit.min(Index::MAX_ENTRIES),
         }
@@ -265,22 +260,16 @@ impl<T> Table<T> {
                 ledger.made - 1
             }
         };
-        let (segment, offset) = position(number);
-        let entries = self.segments[segment].get_or_init(|| {
-            (0..FIRST_SEGMENT << segment)
-                .map(|_| OnceCell::new())
-                .collect()
-        });
+        let place = self.entries.get_or_default(number as usize);
         (
             number,
-            entries[offset].get_or_init(|| Entry::new(create(), key_capacity)),
+            place.get_or_init(|| Box::new(Entry::new(create(), key_capacity))),
         )
     }
 
     #[inline(always)]
     fn entry(&self, number: u32) -> Option<&Entry<T>> {
-        let (segment, offset) = position(number);
-        self.segments.get(segment)?.get()?.get(offset)?.get()
+        self.entries.get(number as usize)?.get()
     }
 
     fn entries(&self, made: u32) -> impl Iterator<Item = (u32, &Entry<T>)> {
@@ -291,16 +280,6 @@ impl<T> Table<T> {
         self.entry(number)
             .map_or(0, |entry| entry.hash.load(Relaxed))
     }
-}
-
-#[inline(always)]
-fn position(number: u32) -> (usize, usize) {
-    let shifted = number as usize + FIRST_SEGMENT;
-    let power = shifted.ilog2();
-    (
-        (power - FIRST_SEGMENT.ilog2()) as usize,
-        shifted ^ (1 << power),
-    )
 }
 
 impl<T> Pinned<'_, T> {

@@ -92,6 +92,7 @@ impl Registry {
         let reading = Reading {
             registry: self,
             reader: None,
+            pull: false,
             now: end,
             elapsed: end.since(start),
         };
@@ -243,6 +244,7 @@ impl Reader {
         let reading = Reading {
             registry,
             reader: Some(inbox.key),
+            pull: cursor.is_none(),
             now: end,
             elapsed: end.since(start),
         };

@@ -29,6 +29,8 @@ pub(crate) struct Reading<'a> {
     pub(crate) registry: &'a Registry,
     /// None for a cumulative snapshot, which must disturb nobody.
     pub(crate) reader: Option<ReaderKey>,
+    /// Whether the reader wants totals only. Several clients may take turns at such a reader.
+    pub(crate) pull: bool,
     pub(crate) now: Moment,
     /// The length of this reader's interval.
     pub(crate) elapsed: Duration,

@@ -150,7 +150,12 @@ impl Registry {
             audience.for_each(|inbox| series.source.admit(inbox.key));
         }
         series.position.store(lists.series.len() as u32, Relaxed);
-        Arc::make_mut(&mut lists.series).push(series);
+        let all = Arc::make_mut(&mut lists.series);
+        if all.len() == all.capacity() {
+            // Doubling would add up to 16 bytes to each series.
+            all.reserve_exact(all.len() / 8 + 4);
+        }
+        all.push(series);
     }
 
     /// Takes a series out, and leaves its last values for every reader. It can be attached again.
@@ -166,6 +171,7 @@ impl Registry {
             let reading = Reading {
                 registry: self,
                 reader: inbox.map(|inbox| inbox.key),
+                pull: false,
                 now,
                 elapsed: now.since(since),
             };

@@ -2,5 +2,7 @@
 
 mod lock;
 pub(crate) mod modelled;
+mod segments;
 
 pub(crate) use lock::{Inside, Lock, inside};
+pub(crate) use segments::Segments;
