@@ -312,7 +312,7 @@ fn bad_settings_are_errors_at_the_start() {
 /// Part of the one test that has the global registry, where `checkout` has had 30 calls.
 pub fn check_the_files_of_checkout() {
     let folder = tempfile::tempdir().unwrap();
-    drop(open(&Registry::global(), folder.path()));
+    drop(open(Registry::global(), folder.path()));
     let files = files(folder.path());
     assert_eq!(
         files["checkout~outcomes.csv"],
