@@ -4,6 +4,7 @@ mod files;
 mod filters;
 mod formats;
 mod logger;
+mod sample;
 #[cfg(unix)]
 mod special_paths;
 

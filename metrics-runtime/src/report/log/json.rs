@@ -99,7 +99,9 @@ fn trends(fields: &mut Fields<'_>, series: &Series) {
     if let Some(rates) = series.rates() {
         object(fields.key("rates"), |fields| moving_rates(fields, rates));
     }
-    let windows = Span::ALL.map(|span| Some((span, series.window(span)?)));
+    // A window that covers no time yet has no data, which is not zero.
+    let covers_time = |window: &Window| !window.covered().is_zero();
+    let windows = Span::ALL.map(|span| Some((span, series.window(span).filter(covers_time)?)));
     if windows.iter().any(Option::is_some) {
         object(fields.key("windows"), |fields| {
             for (span, totals) in windows.into_iter().flatten() {

@@ -74,9 +74,14 @@ impl Line {
     }
 
     fn count(&mut self, count: impl Display, rate: Option<f64>) {
+        self.amount(count, rate, None);
+    }
+
+    /// The count stays exact; only its rate is scaled.
+    fn amount(&mut self, count: impl Display, rate: Option<f64>, unit: Option<&str>) {
         self.field("count", count);
         if let Some(rate) = rate {
-            self.rate("rate", rate);
+            self.field("rate", quantity(rounded(rate), rate, unit) + "/s");
         }
     }
 
@@ -84,8 +89,8 @@ impl Line {
         let unit = series.id().unit();
         match series.interval() {
             Value::Empty => {}
-            Value::Count(count) => self.count(count, rate),
-            Value::SignedCount(change) => self.count(change, rate),
+            Value::Count(count) => self.amount(count, rate, unit),
+            Value::SignedCount(change) => self.amount(change, rate, unit),
             Value::Distribution(values) => self.count(values.count(), rate),
             Value::Datum(datum) => self.field("value", reading(datum, unit)),
             Value::Calls(calls) => {
@@ -101,8 +106,8 @@ impl Line {
             }
         }
         match series.total() {
-            Value::Count(total) => self.field("total", quantity(total, *total as f64, unit)),
-            Value::SignedCount(total) => self.field("total", quantity(total, *total as f64, unit)),
+            Value::Count(total) => self.field("total", total),
+            Value::SignedCount(total) => self.field("total", total),
             _ => {}
         }
         if let Some(values) = series.interval().distribution() {
@@ -131,13 +136,9 @@ impl Line {
 
 fn reading(datum: &Datum, unit: Option<&str>) -> String {
     match datum {
-        Datum::Int(_) | Datum::UInt(_) | Datum::Float(_) => {
-            let value = datum.as_f64().unwrap_or(f64::NAN);
-            match datum {
-                Datum::Float(_) => quantity(significant(value, 6), value, unit),
-                _ => quantity(datum, value, unit),
-            }
-        }
+        Datum::Int(value) => quantity(value, *value as f64, unit),
+        Datum::UInt(value) => quantity(value, *value as f64, unit),
+        Datum::Float(value) => quantity(significant(*value, 6), *value, unit),
         // Quoted where it has spaces or `=`, so that it cannot pass for further fields.
         _ => one_line(&Quoted(&datum.to_string()).to_string()).into_owned(),
     }
