@@ -65,6 +65,7 @@ fn delimiter(settings: &Settings, key: &str) -> Result<Option<char>, Error> {
 ///
 /// let naming = Naming::default();
 /// assert_eq!(naming.identifier(id), "kafka.topic.eu_orders.lag");
+/// assert_eq!(naming.identifier_with(id, str::to_uppercase), "KAFKA.TOPIC.EU_ORDERS.LAG");
 /// assert_eq!(naming.logical_name(id), "kafka.topic.lag");
 /// assert_eq!(naming.variables(id), [("topic", "eu.orders")]);
 /// ```

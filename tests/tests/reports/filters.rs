@@ -16,8 +16,7 @@ fn passed(keys: &[(&str, &str)]) -> Vec<String> {
         program.root.counter(name).inc();
     }
     program.root.timer("shop.db.save").record(Duration::ZERO);
-    // A clash, so that `metertree.problems` exists.
-    program.root.gauge("top");
+    program.root.counter("metertree.own").inc();
     let report = program.report(&[&[("format", "json")], keys].concat());
     parse_lines(&report)
         .iter()
@@ -41,7 +40,7 @@ fn one_key_hides_system_series() {
             "top"
         ]
     );
-    assert!(all.contains(&"__system.heap".into()) && all.contains(&"metertree.problems".into()));
+    assert!(all.contains(&"__system.heap".into()) && all.contains(&"metertree.own".into()));
 }
 
 #[test]
@@ -77,4 +76,31 @@ fn a_misspelt_delimiter_does_not_pass_for_a_level() {
     let error = check("metrics.scope.delimeter").unwrap_err().to_string();
     assert!(error.contains("did you mean `delimiter`"), "{error}");
     check("metrics.scope.limiter").unwrap();
+}
+
+#[test]
+fn any_rule_is_refused_or_excludes_just_what_it_would_include() {
+    const PIECES: [&str; 12] = [
+        "*", "*", "shop", "db", "load", "timer", ".", ":", ",", ";", " ", "é",
+    ];
+    let mut random = fastrand::Rng::with_seed(2);
+    let all = passed(&[]);
+    let mut divisions = 0;
+    for _ in 0..200 {
+        let rule: String = (0..random.usize(1..6))
+            .map(|_| random.choice(PIECES).unwrap())
+            .collect();
+        let [including, excluding] =
+            ["filter.includes", "filter.excludes"].map(|key| [(key, &*rule)]);
+        if let Err(error) = Program::new().try_start(&including) {
+            assert_eq!(error.key(), Some("metrics.reporter.r.filter.includes"));
+            continue;
+        }
+        let (included, excluded) = (passed(&including), passed(&excluding));
+        divisions += usize::from(!included.is_empty() && !excluded.is_empty());
+        let mut both = [included, excluded].concat();
+        both.sort();
+        assert_eq!(both, all, "{rule:?}");
+    }
+    assert!(divisions > 0);
 }
