@@ -102,6 +102,7 @@ impl Context {
             .reader_where(move |id: &SeriesId| profile.filter.accepts(id))
     }
 
+    #[cfg(feature = "admin")]
     pub(crate) fn accepts(&self, id: &SeriesId) -> bool {
         self.profile.filter.accepts(id)
     }

@@ -1,9 +1,10 @@
 //! Who is reporting.
 
-use std::{env, fs};
+use std::env;
 
 use super::Settings;
 use crate::error::Error;
+use crate::id::host_name;
 
 /// The process that a batch comes from, as the keys under `metrics.task.` describe it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,23 +55,6 @@ impl Default for Task {
             id: 0,
         }
     }
-}
-
-/// The standard library has no stable call for this, so try where each system leaves it.
-fn host_name() -> String {
-    let files = ["/proc/sys/kernel/hostname", "/etc/hostname"];
-    let variables = ["COMPUTERNAME", "HOSTNAME"];
-    files
-        .into_iter()
-        .filter_map(|file| fs::read_to_string(file).ok())
-        .chain(
-            variables
-                .into_iter()
-                .filter_map(|variable| env::var(variable).ok()),
-        )
-        .map(|name| name.trim().to_owned())
-        .find(|name| !name.is_empty())
-        .unwrap_or_else(|| "localhost".to_owned())
 }
 
 fn program_name() -> String {

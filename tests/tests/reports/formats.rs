@@ -113,6 +113,24 @@ fn one_long_name_does_not_widen_the_rest() {
 }
 
 #[test]
+fn text_gives_each_number_of_a_map_a_field() {
+    let program = Program::new();
+    let in_millis = |name| Spec::new(name).unit("ms");
+    program
+        .root
+        .gauge_fn(in_millis("a"), || Datum::map([("p=50", 0), ("p=99", 1500)]));
+    program
+        .root
+        .gauge_fn(in_millis("b"), || Datum::map([("100", 4), ("x y", 1)]));
+    let report = program.report(&[]);
+    let lines: Vec<_> = report.lines().skip(1).collect();
+    assert_eq!(
+        lines,
+        ["a  p50=0ms p99=1.5s", r#"b  value[100]=4 value["x y"]=1"#]
+    );
+}
+
+#[test]
 fn json_carries_the_reporters_naming() {
     let program = Program::new();
     program

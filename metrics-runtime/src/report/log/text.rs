@@ -85,6 +85,23 @@ impl Line {
         }
     }
 
+    /// A map of numbers gets a field for each.
+    fn reading(&mut self, datum: &Datum, unit: Option<&str>) {
+        let is_number = |(_, value): &(String, Datum)| value.as_f64().is_some();
+        let entries = match datum {
+            Datum::Map(entries) if !entries.is_empty() && entries.iter().all(is_number) => entries,
+            _ => return self.field("value", shown(datum, unit)),
+        };
+        for (key, value) in entries.iter() {
+            // Aggregation rules label percentiles so. Their other entries may be counts, to
+            // which the unit does not apply.
+            match key.strip_prefix("p=").map(str::parse::<u8>) {
+                Some(Ok(rank)) => self.field(&format!("p{rank}"), shown(value, unit)),
+                _ => self.field(&format!("value[{}]", quoted(key)), shown(value, None)),
+            }
+        }
+    }
+
     fn describe(&mut self, series: &Series, rate: Option<f64>) {
         let unit = series.id().unit();
         match series.interval() {
@@ -92,7 +109,7 @@ impl Line {
             Value::Count(count) => self.amount(count, rate, unit),
             Value::SignedCount(change) => self.amount(change, rate, unit),
             Value::Distribution(values) => self.count(values.count(), rate),
-            Value::Datum(datum) => self.field("value", reading(datum, unit)),
+            Value::Datum(datum) => self.reading(datum, unit),
             Value::Calls(calls) => {
                 self.count(calls.count(), rate);
                 notable_outcomes(calls).for_each(|(name, count)| self.field(name, count));
@@ -134,20 +151,25 @@ impl Line {
     }
 }
 
-fn reading(datum: &Datum, unit: Option<&str>) -> String {
+fn shown(datum: &Datum, unit: Option<&str>) -> String {
     match datum {
         Datum::Int(value) => quantity(value, *value as f64, unit),
         Datum::UInt(value) => quantity(value, *value as f64, unit),
         Datum::Float(value) => quantity(significant(*value, 6), *value, unit),
-        // Quoted where it has spaces or `=`, so that it cannot pass for further fields.
-        _ => one_line(&Quoted(&datum.to_string()).to_string()).into_owned(),
+        _ => quoted(&datum.to_string()),
     }
+}
+
+/// In quotes where it has spaces or `=`, so that it cannot pass for further fields.
+fn quoted(text: &str) -> String {
+    one_line(&Quoted(text).to_string()).into_owned()
 }
 
 /// Scales `value` if its unit is one of time or size, and otherwise shows `plain` with the unit.
 fn quantity(plain: impl Display, value: f64, unit: Option<&str>) -> String {
     match unit {
         Some(_) if !value.is_finite() => plain.to_string(),
+        Some(unit @ ("us" | "µs" | "ms" | "s")) if value == 0.0 => format!("0{unit}"),
         Some("ns" | "nanoseconds") => ScaledNanos(value).to_string(),
         Some("us" | "µs" | "microseconds") => ScaledNanos(value * 1e3).to_string(),
         Some("ms" | "milliseconds") => ScaledNanos(value * 1e6).to_string(),
