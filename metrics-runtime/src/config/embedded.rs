@@ -15,14 +15,14 @@ const MAX_VALUES: usize = 100_000;
 /// at the start, like those of a file.
 ///
 /// ```
-/// #[derive(serde::Deserialize)]
-/// struct App {
-///     metrics: metertree::Config,
-/// }
+/// use serde::Deserialize;
+/// use serde::de::value::{Error, MapDeserializer};
 ///
-/// fn start(app: App) -> Result<metertree::Reporting, metertree::Error> {
-///     metertree::builder().config(app.metrics).start()
-/// }
+/// // Usually a field of a struct that derives `Deserialize`.
+/// let keys = [("reporter.out.type", "log"), ("interval", "10 s")];
+/// let config = metertree::Config::deserialize(MapDeserializer::<_, Error>::new(keys.into_iter()))?;
+/// let _reporting = metertree::builder().config(config).start()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Default)]
 pub struct Config {

@@ -68,7 +68,9 @@ impl Types {
         {
             Some((_, Some(factory))) => Ok(factory),
             Some((feature, None)) => Err(feature_is_off(feature)),
-            None if is_class || name.contains('.') => self.find(flink::type_of(name)?, false),
+            None if is_class || name.trim_matches('.').contains('.') => {
+                self.find(flink::type_of(name)?, false)
+            }
             None => {
                 let names: Vec<&str> = self.all().map(|(name, _)| name).collect();
                 let (shown, all) = (quoted(name), names.join(", "));

@@ -156,9 +156,10 @@ impl Reporting {
     fn overdue(&self, worker: &Worker, action: &str, limit: Duration) -> Error {
         let name = worker.name();
         let message = format!("reporter `{name}` did not {action} within {limit:?}");
-        let key = format!("{name} overdue {action}");
         self.registry
-            .problem(REPORTER_FAILED, &key, || message.clone());
+            .problem(REPORTER_FAILED, (name, "overdue", action), || {
+                message.clone()
+            });
         Error::new(message)
     }
 }

@@ -166,9 +166,7 @@ fn run_reporter(
     });
     let mut runner = opened.inspect_err(|error| {
         if is_unattended {
-            registry.problem(REPORTER_FAILED, &format!("{name} open"), || {
-                error.to_string()
-            });
+            registry.problem(REPORTER_FAILED, (name, "open"), || error.to_string());
         }
     })?;
     loop {

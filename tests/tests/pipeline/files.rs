@@ -133,3 +133,27 @@ fn size_nesting_and_aliases_are_bounded() {
     assert!(refusal(many(65)).ends_with("at most 64 reporters can run"));
     assert!(refusal(many(5_001)).ends_with("a configuration holds at most 5000 keys"));
 }
+
+#[cfg(feature = "alarms")]
+#[test]
+fn alarm_rules_are_found_beside_the_file_and_leave_the_default_report_on() {
+    use crate::support::{Probe, seconds, setup, with_type};
+
+    let folder = tempfile::tempdir().unwrap();
+    let config = folder.path().join("metrics.yml");
+    std::fs::write(&config, "metrics.alarms: {file: rules.yml, bucket: 10 s}").unwrap();
+    let error = metertree::builder().file(&config).check().unwrap_err();
+    assert!(error.to_string().contains("rules.yml"), "{error}");
+
+    let rules = "rules:\n  busy_rule: {expression: 'sum(orders) > 2', period: 1}";
+    std::fs::write(folder.path().join("rules.yml"), rules).unwrap();
+    let ((clock, registry, builder), log) = (setup(), Probe::default());
+    let mut pipeline = with_type(builder, "log", &log)
+        .file(&config)
+        .manual()
+        .unwrap();
+    registry.root().counter("orders").add(3);
+    pipeline.tick(clock.advance(seconds(10)));
+    assert_eq!(metertree::alarm::firing(&registry).len(), 1);
+    assert_eq!(log.calls(), ["open log 60s"]);
+}

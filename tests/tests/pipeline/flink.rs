@@ -73,3 +73,52 @@ fn a_class_without_a_counterpart_names_what_to_do() {
         assert!(error.to_string().contains(advice), "{error}");
     }
 }
+
+#[test]
+fn flinks_keys_for_each_reporter_pass_the_check() {
+    let peer = "host: 127.0.0.1, port: 9";
+    let conversions = "prefix: app, rateConversion: SECONDS, durationConversion: MILLISECONDS";
+    let datadog = "apikey: abc123, dataCenter: EU, proxyHost: 127.0.0.1, proxyPort: 9, \
+        maxMetricsPerRequest: 500, tags: 'app,env:test', useLogicalIdentifier: true";
+    let ganglia = "addressingMode: UNICAST, ttl: 1, tmax: 60, dmax: 0";
+    let scrape = "port: 9250-9260, filterLabelValueCharacters: false";
+    let reporters = [
+        (cfg!(feature = "statsd"), "statsd.StatsD", peer.to_owned()),
+        (
+            cfg!(feature = "graphite"),
+            "graphite.Graphite",
+            format!("{peer}, {conversions}, protocol: UDP"),
+        ),
+        (
+            cfg!(feature = "ganglia"),
+            "ganglia.Ganglia",
+            format!("{peer}, {conversions}, {ganglia}"),
+        ),
+        (
+            cfg!(feature = "datadog"),
+            "datadog.DatadogHttp",
+            datadog.to_owned(),
+        ),
+        (
+            cfg!(feature = "prometheus"),
+            "prometheus.Prometheus",
+            scrape.to_owned(),
+        ),
+        (
+            cfg!(feature = "admin"),
+            "jmx.JMX",
+            "port: 8789-8799".to_owned(),
+        ),
+        (
+            true,
+            "slf4j.Slf4j",
+            "scope.variables.excludes: job_id;task_id".to_owned(),
+        ),
+    ];
+    for (_, class, keys) in reporters.iter().filter(|(is_built, ..)| *is_built) {
+        let class = format!("org.apache.flink.metrics.{class}ReporterFactory");
+        let yaml =
+            format!("metrics.reporter.r: {{factory.class: {class}, interval: 60 SECONDS, {keys}}}");
+        assert_eq!(metertree::builder().yaml(yaml).check(), Ok(()), "{class}");
+    }
+}

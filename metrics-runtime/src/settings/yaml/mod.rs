@@ -32,6 +32,7 @@ pub(crate) fn parse(text: &str) -> Result<Node, Error> {
 #[derive(Clone)]
 pub(crate) struct Node {
     file: Option<Arc<Path>>,
+    /// Counted from 1.
     line: usize,
     content: Content,
 }
@@ -53,11 +54,6 @@ pub(crate) struct Field {
 }
 
 impl Node {
-    /// Counted from 1.
-    pub(crate) fn line(&self) -> usize {
-        self.line
-    }
-
     pub(crate) fn is_null(&self) -> bool {
         matches!(self.content, Content::Null)
     }

@@ -238,7 +238,7 @@ mod tests {
     #[test]
     fn scalars_stay_text_and_know_their_lines() {
         let root = parse("# note\na: 010\nb:\nc:\n  - 'null'\n  - 1e3\n").unwrap();
-        let text_and_line = |node: &super::Node| (node.as_text().map(str::to_owned), node.line());
+        let text_and_line = |node: &super::Node| (node.as_text().map(str::to_owned), node.line);
         assert_eq!(
             text_and_line(root.get("a").unwrap()),
             (Some("010".into()), 2)
