@@ -63,6 +63,18 @@ impl Aggregate {
     fn value(&self, state: Option<&State>, elapsed: Duration) -> Option<Datum> {
         Some(self.function.datum(&self.function.outcome(state?, elapsed)))
     }
+
+    /// The minute that closed last, or if that had no samples the open one so far.
+    fn latest(&self, accounts: &Accounts) -> Option<Datum> {
+        match accounts
+            .history
+            .last_minute()
+            .filter(|_| accounts.idle_minutes == 0)
+        {
+            Some(outcome) => Some(self.function.datum(outcome)),
+            None => self.value(accounts.open_minute.as_ref(), MINUTE),
+        }
+    }
 }
 
 impl Accounts {
@@ -94,6 +106,8 @@ impl Source for Aggregate {
     fn complete(&self, reading: &Reading<'_>, row: &mut Series) {
         let mut accounts = self.accounts.lock();
         let value = match reading.reader {
+            // Several scrapers may share this reader, so its intervals mean nothing to any of them.
+            Some(_) if reading.pull => self.latest(&accounts),
             Some(reader) => self.value(accounts.take(reader).as_ref(), reading.elapsed),
             None => self.value(accounts.since_start.as_ref(), reading.elapsed.max(MINUTE)),
         };

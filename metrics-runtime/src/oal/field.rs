@@ -60,7 +60,7 @@ pub trait Flag {
 
 /// A field that may be compared with `null`.
 #[diagnostic::on_unimplemented(
-    message = "a `{Self}` is never `null`",
+    message = "a field of type `{Self}` is never `null`",
     label = "not an `Option` or text"
 )]
 pub trait Nullable {

@@ -153,6 +153,10 @@ impl History {
         self.days.merge(function, minute, samples);
     }
 
+    pub(super) fn last_minute(&self) -> Option<&Outcome> {
+        self.minutes.closed.back().map(|(_, outcome)| outcome)
+    }
+
     /// Oldest first.
     pub(super) fn buckets(&self, function: Function, span: Span) -> Vec<Bucket> {
         let tier = match span {

@@ -158,3 +158,40 @@ fn concurrent_reads_lose_nothing_and_split_no_event() {
     });
     assert_eq!(counted, [3.0 * EACH as f64; 3]);
 }
+
+#[cfg(feature = "prometheus")]
+#[test]
+fn every_scrape_shows_the_last_closed_minute() {
+    use metertree::prometheus::{Format, Renderer};
+
+    let bench = Bench::new();
+    let (rules, mut renderer) = (
+        Rules::register(&bench.registry),
+        Renderer::new(&bench.registry),
+    );
+    let send = |latency| {
+        rules.dispatch(&Request {
+            name: "a",
+            latency,
+            ok: true,
+        })
+    };
+    let mut scrape = || {
+        let mut text = String::new();
+        renderer.render(Format::Text, &mut text);
+        text.lines()
+            .find_map(|line| line.strip_prefix("mean{service=\"a\"} "))
+            .map(str::to_owned)
+    };
+
+    send(10);
+    assert_eq!(scrape().as_deref(), Some("10"));
+    send(30);
+    bench.clock.advance(crate::MINUTE);
+    send(900);
+    assert_eq!([scrape(), scrape()], [Some("20".into()), Some("20".into())]);
+    bench.clock.advance(crate::MINUTE);
+    assert_eq!(scrape().as_deref(), Some("900"));
+    bench.clock.advance(crate::MINUTE);
+    assert_eq!(scrape(), None);
+}
