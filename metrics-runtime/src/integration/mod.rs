@@ -1,1 +1,12 @@
-//! The `integration` layer.
+//! Bridges to other crates and to the operating system, each behind its own feature.
+
+#[cfg(any(feature = "tower", feature = "tracing"))]
+mod identity;
+#[cfg(feature = "metrics")]
+pub mod metrics;
+#[cfg(feature = "process")]
+pub mod process;
+#[cfg(feature = "tower")]
+pub mod tower;
+#[cfg(feature = "tracing")]
+pub mod tracing;

@@ -1,0 +1,128 @@
+use std::time::Duration;
+
+use metertree::Registry;
+use metertree::data::{Kind, Snapshot};
+use metertree::metrics::Recorder;
+use metrics::{Unit, counter, describe_counter, describe_histogram, gauge, histogram};
+
+fn record(work: impl FnOnce()) -> Snapshot {
+    let registry = Registry::new();
+    metrics::with_local_recorder(
+        &Recorder::new(registry.root()).scale("fill", 100.0, "%"),
+        work,
+    );
+    registry.snapshot()
+}
+
+fn problems(snapshot: &Snapshot, cause: &str) -> Option<u64> {
+    snapshot
+        .find("metertree.problems", &[("cause", cause)])?
+        .total()
+        .count()
+}
+
+#[test]
+fn counters_and_gauges_keep_labels_help_and_unit() {
+    let snapshot = record(|| {
+        describe_counter!("pool.sent", Unit::Bytes, "Bytes sent.");
+        counter!("pool.sent", "a" => "1", "b" => "2").increment(3);
+        counter!("pool.sent", "b" => "2", "a" => "1").increment(4);
+        [10, 25, 20]
+            .into_iter()
+            .for_each(|total| counter!("restarts").absolute(total));
+        gauge!("load").set(2.0);
+        gauge!("load").increment(1.0);
+        gauge!("load").decrement(0.25);
+    });
+    let sent = snapshot
+        .find("pool.sent", &[("a", "1"), ("b", "2")])
+        .unwrap();
+    assert_eq!(
+        (sent.total().count(), sent.id().help(), sent.id().unit()),
+        (Some(7), Some("Bytes sent."), Some("bytes"))
+    );
+    assert_eq!(snapshot.get("restarts").unwrap().total().count(), Some(25));
+    assert_eq!(
+        snapshot
+            .get("load")
+            .unwrap()
+            .total()
+            .datum()
+            .unwrap()
+            .as_f64(),
+        Some(2.75)
+    );
+    assert_eq!(snapshot.iter().count(), 3);
+}
+
+#[test]
+fn histograms_of_time_are_timers() {
+    let snapshot = record(|| {
+        describe_histogram!("described", Unit::Milliseconds, "");
+        histogram!("described").record(1.5);
+        histogram!("wait_seconds").record(Duration::from_micros(1500));
+        histogram!("wait_seconds").record(f64::NAN);
+        histogram!("rows_per_ms").record(4);
+    });
+    for name in ["described", "wait_seconds"] {
+        let cost = snapshot.get(name).unwrap().time_cost().unwrap();
+        assert_eq!((cost.count(), cost.max()), (1, Duration::from_micros(1500)));
+    }
+    assert_eq!(
+        snapshot.get("rows_per_ms").unwrap().id().kind(),
+        Kind::Histogram
+    );
+    assert_eq!(problems(&snapshot, "value_rounded"), None);
+}
+
+#[test]
+fn fractions_are_scaled_or_warned_about() {
+    let snapshot = record(|| {
+        histogram!("fill").record(0.37);
+        histogram!("unscaled").record(0.37);
+        histogram!("unscaled").record(-4);
+    });
+    let fill = snapshot.get("fill").unwrap();
+    assert_eq!(
+        (fill.total().distribution().unwrap().max(), fill.id().unit()),
+        (37, Some("%"))
+    );
+    assert_eq!(problems(&snapshot, "value_rounded"), Some(1));
+}
+
+#[test]
+fn label_values_are_bounded_and_totals_stay_right() {
+    let snapshot = record(|| {
+        (0..2500).for_each(|user| counter!("logins", "user" => user.to_string()).increment(1))
+    });
+    assert_eq!(
+        snapshot
+            .iter()
+            .filter(|series| series.id().name() == "logins")
+            .count(),
+        2001
+    );
+    assert_eq!(
+        snapshot
+            .find("logins", &[("user", "__overflow__")])
+            .unwrap()
+            .total()
+            .count(),
+        Some(500)
+    );
+    assert_eq!(problems(&snapshot, "overflow"), Some(1));
+}
+
+#[test]
+fn names_are_bounded() {
+    let snapshot =
+        record(|| (0..10_005).for_each(|number| counter!(format!("n{number}")).increment(1)));
+    assert_eq!(
+        snapshot
+            .iter()
+            .filter(|series| !series.id().is_system())
+            .count(),
+        10_000
+    );
+    assert_eq!(problems(&snapshot, "overflow"), Some(1));
+}
