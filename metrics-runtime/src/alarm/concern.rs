@@ -12,6 +12,8 @@ pub(super) enum Concern {
     Unmatched(String, String),
     /// The metric has series, but the rule's labels and filters pass none.
     FilteredOut(String),
+    /// The metric is an aggregation rule, and none of them has had an event.
+    Unfed(String),
     Unpaired,
     /// The series, and the input that it cannot serve.
     Unfit(String, String),
@@ -49,6 +51,11 @@ impl fmt::Display for Concern {
             Self::FilteredOut(metric) => write!(
                 f,
                 "matches no metric so far: no series of {} passes its labels and filters",
+                quoted(metric)
+            ),
+            Self::Unfed(metric) => write!(
+                f,
+                "matches no metric so far: no event has been dispatched to {}",
                 quoted(metric)
             ),
             Self::Unpaired => f.write_str(

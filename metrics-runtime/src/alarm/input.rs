@@ -113,6 +113,11 @@ impl Choice {
         !self.values.contains([',', '*'])
     }
 
+    /// Whether this fixes a label to a value that `other` rules out, so that the two never pair.
+    pub(super) fn conflicts_with(&self, other: &Self) -> bool {
+        self.is_fixed() && self.key == other.key && !other.allows(&self.values)
+    }
+
     fn allows(&self, value: &str) -> bool {
         self.values == value || self.values().any(|pattern| glob_matches(pattern, value))
     }

@@ -34,8 +34,10 @@ struct Route {
     /// Tells the series from others that are merged into the same subject.
     member: Option<String>,
     sampler: Sampler,
-    /// The series' own labels pass the label filters.
+    /// A value without parts passes the label filters.
     passes: bool,
+    /// Its one part counts as a plain value, so that `x{p='99'} / x{p='50'}` pairs up.
+    drops_label: bool,
 }
 
 impl Judge {
@@ -147,9 +149,13 @@ impl Judge {
                     Some(entity) => (Subject::of_entity(&entity), None),
                     None => Subject::of_series(id, input, &plan.inputs),
                 };
-                let passes = plan.labels.passes(own_labels(id, &subject).into_iter());
+                let is_entity = matches!(subject.identity, Identity::Entity { .. });
+                let passes = is_entity || plan.labels.passes(own_labels(id, &subject).into_iter());
                 let may_have_parts = matches!(id.kind(), Kind::Custom | Kind::Gauge);
                 if plan.names.passes(subject.names()) && (passes || may_have_parts) {
+                    let choices = plan.inputs.iter().flat_map(|other| &other.choices);
+                    let drops_label = (parts.iter())
+                        .any(|part| choices.clone().any(|other| part.conflicts_with(other)));
                     let sampler = Sampler::new(&self.registry, id, input.stat, parts);
                     let subject = Arc::new(subject);
                     routes.push(Route {
@@ -159,6 +165,7 @@ impl Judge {
                         member,
                         sampler,
                         passes,
+                        drops_label,
                     });
                 }
             }
@@ -222,6 +229,12 @@ impl Route {
                 watch.plan.labels.passes(own.iter().copied().chain(part))
             });
         }
+        if self.drops_label {
+            sample
+                .figures
+                .iter_mut()
+                .for_each(|(label, _)| *label = None);
+        }
         if let Some(member) = &self.member {
             for (label, _) in &mut sample.figures {
                 let part = label.take().map(|(key, value)| format!(" {key}={value}"));
@@ -250,11 +263,16 @@ fn unmatched(input: &Input, registry: &Registry, snapshot: &Snapshot) -> Option<
     {
         return Some(Concern::FilteredOut(input.name.clone()));
     }
-    // An aggregation rule has no series until there is traffic.
-    oal::scope_of(registry, &input.name).is_none().then(|| {
-        let names: BTreeSet<_> = snapshot.iter().map(|series| series.id().name()).collect();
-        Concern::Unmatched(input.name.clone(), suggestion(&input.name, names))
-    })
+    if oal::scope_of(registry, &input.name).is_some() {
+        // It has no series until there is traffic of its kind, which is odd only if there is none.
+        let is_fed = |series: &Series| oal::entity_of(registry, series.id()).is_some();
+        return (!snapshot.iter().any(is_fed)).then(|| Concern::Unfed(input.name.clone()));
+    }
+    let names: BTreeSet<_> = snapshot.iter().map(|series| series.id().name()).collect();
+    Some(Concern::Unmatched(
+        input.name.clone(),
+        suggestion(&input.name, names),
+    ))
 }
 
 /// Gives a composite rule a value for each subject that one of its rules holds for.
