@@ -70,17 +70,17 @@ impl Bank {
         }
     }
 
-    /// `values` is at most one ring.
+    /// `values` is at most one ring, and `extent` is theirs.
     #[inline]
-    pub(super) fn add(&mut self, values: &mut [u64], calls: bool) {
-        let Some(mut extent) = Extent::of(values) else {
+    pub(super) fn add(&mut self, values: &mut [u64], mut extent: Extent, calls: bool) {
+        if values.is_empty() {
             return;
-        };
+        }
         if calls && extent.max <= MAX_DURATION {
             self.outcomes[Outcome::Ok as usize] += values.len() as u64;
         } else if calls {
             split_outcomes(values, &mut self.outcomes);
-            extent = Extent::of(values).unwrap_or(extent);
+            extent = Extent::of(values);
         }
         if self.held > u32::MAX - values.len() as u32 {
             self.carry();
@@ -172,28 +172,30 @@ impl Bank {
 }
 
 #[derive(Clone, Copy)]
-struct Extent {
+pub(super) struct Extent {
     min: u64,
     max: u64,
     wrapped_sum: u64,
 }
 
 impl Extent {
+    pub(super) const EMPTY: Self = Self {
+        min: u64::MAX,
+        max: 0,
+        wrapped_sum: 0,
+    };
+
+    fn of(values: &[u64]) -> Self {
+        values.iter().copied().fold(Self::EMPTY, Self::with)
+    }
+
     #[inline(always)]
-    fn of(values: &[u64]) -> Option<Self> {
-        let first = *values.first()?;
-        Some(values.iter().fold(
-            Self {
-                min: first,
-                max: first,
-                wrapped_sum: 0,
-            },
-            |extent, &value| Self {
-                min: extent.min.min(value),
-                max: extent.max.max(value),
-                wrapped_sum: extent.wrapped_sum.wrapping_add(value),
-            },
-        ))
+    pub(super) fn with(self, value: u64) -> Self {
+        Self {
+            min: self.min.min(value),
+            max: self.max.max(value),
+            wrapped_sum: self.wrapped_sum.wrapping_add(value),
+        }
     }
 }
 
@@ -209,6 +211,10 @@ fn index_by_float(value: u64) -> usize {
 mod tests {
     use super::*;
 
+    fn add(bank: &mut Bank, values: &mut [u64], calls: bool) {
+        bank.add(values, Extent::of(values), calls);
+    }
+
     #[test]
     fn a_bank_gives_what_sorting_gives() {
         let mut random = fastrand::Rng::with_seed(6);
@@ -221,7 +227,7 @@ mod tests {
                     .map(|_| random.u64(..) >> random.u32(shift..=spread))
                     .collect();
                 all.extend_from_slice(&ring);
-                bank.add(&mut ring, calls);
+                add(&mut bank, &mut ring, calls);
             }
             let (mut found, mut expected) = (Drained::default(), Drained::default());
             assert_eq!(bank.drain(&mut found), 192);
@@ -237,12 +243,12 @@ mod tests {
     #[test]
     fn one_bucket_counts_beyond_32_bits() {
         let mut bank = Bank::new();
-        bank.add(&mut [5], false);
+        add(&mut bank, &mut [5], false);
         let nearly_full = u32::MAX - 100;
         (bank.counts[5], bank.held, bank.sum) =
             (nearly_full, nearly_full, 5 * u128::from(nearly_full));
         for _ in 0..4 {
-            bank.add(&mut [5; 64], false);
+            add(&mut bank, &mut [5; 64], false);
         }
         let mut drained = Drained::default();
         bank.drain(&mut drained);

@@ -96,11 +96,7 @@ impl DistributionCell {
     #[inline(always)]
     fn own_slot(&self) -> Option<&'static Slot> {
         let id = self.0.id as usize;
-        thread::directories()
-            .slots
-            .get(id / SLOTS_PER_PAGE)?
-            .get()?[id % SLOTS_PER_PAGE]
-            .get()
+        thread::page(|all| &mut all.slots, id / SLOTS_PER_PAGE)?[id % SLOTS_PER_PAGE].get()
     }
 
     fn drain_slots(&self, patience: &mut Patience, calls: bool) -> Drained {

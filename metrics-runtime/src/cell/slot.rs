@@ -15,7 +15,7 @@
 //!
 //! There is one writer and one reader at a time; callers see to both.
 
-use super::bank::{Bank, Drained};
+use super::bank::{Bank, Drained, Extent};
 use super::chain::{Link, Linked};
 use crate::sync::Inside;
 use crate::sync::modelled::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -77,14 +77,15 @@ impl Slot {
         let head = self.head.load(Relaxed);
         let from = self.claimed.swap(head, AcqRel);
         // Copied before anything allocates, since an allocator may record into this very ring.
-        let mut values: [u64; RING] = std::array::from_fn(|at| self.ring[at].load(Relaxed));
-        let count = (head - from) as usize;
-        if count < RING {
-            values.rotate_left(from as usize % RING);
+        let (mut values, mut extent) = ([0; RING], Extent::EMPTY);
+        let values = &mut values[..(head - from) as usize];
+        for (position, value) in (from..).zip(values.iter_mut()) {
+            *value = self.ring[position as usize % RING].load(Relaxed);
+            extent = extent.with(*value);
         }
         let _inside = Inside::enter();
         let (home, mut bank) = self.take_bank();
-        bank.add(&mut values[..count], calls);
+        bank.add(values, extent, calls);
         self.banks[home].store(Some(bank));
     }
 

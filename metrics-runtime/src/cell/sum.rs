@@ -135,11 +135,7 @@ impl<W: Word> SumCell<W> {
     #[inline(always)]
     #[must_use]
     pub(crate) fn try_add(&self, amount: W::Value) -> bool {
-        let directory = *W::directory(&mut thread::directories());
-        let Some(page) = directory
-            .get(self.id as usize / WORDS_PER_PAGE)
-            .and_then(|entry| entry.get())
-        else {
+        let Some(page) = thread::page(W::directory, self.id as usize / WORDS_PER_PAGE) else {
             return false;
         };
         self.add_to_own(page, amount);

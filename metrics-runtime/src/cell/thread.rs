@@ -104,9 +104,13 @@ impl Drop for ReleaseOnExit {
     }
 }
 
+/// This thread's page `number` in the directory that `pick` chooses, if it has one.
 #[inline(always)]
-pub(super) fn directories() -> Directories {
-    LOCAL.with(|local| local.visible.get())
+pub(super) fn page<P: Sync>(
+    pick: impl FnOnce(&mut Directories) -> &mut Directory<P>,
+    number: usize,
+) -> Option<&'static P> {
+    LOCAL.with(|local| pick(&mut local.visible.get()).get(number)?.get())
 }
 
 #[inline(always)]
