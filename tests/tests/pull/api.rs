@@ -1,0 +1,220 @@
+//! The JSON query API and its decoder.
+
+use std::time::Duration;
+
+use metertree::admin::Dump;
+use metertree::data::{Datum, Kind};
+use metertree::{ManualClock, Registry, timed};
+use serde_json::{Value, json};
+
+use crate::fixtures::{AWKWARD, Served, record_known_values};
+use crate::http::get;
+
+fn dump(served: &Served, path: &str) -> Dump {
+    Dump::decode(get(served.port, path).body).unwrap()
+}
+
+fn lines(served: &Served, pattern: &str) -> Value {
+    get(served.port, &format!("/api/history?pattern={pattern}")).json()["plot"]["lines"].take()
+}
+
+#[test]
+fn a_dump_decodes_to_what_was_recorded() {
+    let served = Served::new("admin", &[]);
+    record_known_values(&served.registry);
+    let state = Datum::map([
+        ("big", Datum::from(u64::MAX)),
+        ("list", vec![0.1 + 0.2].into()),
+    ]);
+    let gauged = state.clone();
+    served
+        .registry
+        .root()
+        .gauge_fn("state", move || gauged.clone());
+    served.registry.root().gauge("nan").set(f64::NAN);
+    let huge = served.registry.root().histogram("huge");
+    [u64::MAX; 2]
+        .into_iter()
+        .for_each(|value| huge.record(value));
+    served.registry.root().timer("idle");
+
+    let dump = dump(&served, "/api/dump");
+    let get = |name| dump.find(name, &[]).unwrap();
+    assert_eq!(
+        (get("queue.puts").kind, get("queue.puts").count),
+        (Kind::Counter, Some(42))
+    );
+    assert_eq!(get("queue.balance").kind, Kind::SignedCounter);
+    assert_eq!(get("queue.balance").value, Datum::Int(-7));
+    assert_eq!(get("state").value, state);
+    assert_eq!(get("nan").value, Datum::Null);
+    assert_eq!(
+        dump.find("sent", &[("topic", AWKWARD)]).unwrap().count,
+        Some(5)
+    );
+    assert!(get("queue.takes").rates.is_some());
+    let sizes = get("queue.size").distribution.unwrap();
+    assert_eq!(
+        (sizes.sum, sizes.min, sizes.p50, sizes.p99, sizes.max),
+        (5050, 1, 50, 99, 100)
+    );
+    assert_eq!(
+        get("huge").distribution.unwrap().sum,
+        2 * u128::from(u64::MAX)
+    );
+    assert_eq!(
+        (get("idle").count, get("idle").distribution),
+        (Some(0), None)
+    );
+}
+
+#[test]
+fn the_decoder_skips_what_is_new_and_refuses_what_is_wrong() {
+    let newer = r#"{"v":1,"time_ms":1,"matched":1,"x":0,"series":[{"id":1,"name":"a","kind":"set","y":[]}]}"#;
+    assert_eq!(Dump::decode(newer).unwrap().series[0].kind, Kind::Custom);
+    for (body, reason) in [
+        (r#"{"v":2}"#, "version 2"),
+        (&newer[..40], "EOF"),
+        ("<p>", "not a"),
+    ] {
+        let error = Dump::decode(body).unwrap_err().to_string();
+        assert!(error.contains(reason), "{error}");
+    }
+}
+
+#[test]
+fn a_selection_is_by_pattern_search_or_id_within_the_filters() {
+    let served = Served::new("admin", &[("filter.excludes", "queue:takes")]);
+    record_known_values(&served.registry);
+    let names = |query: &str| {
+        let series = dump(&served, &format!("/api/select?{query}")).series;
+        series
+            .into_iter()
+            .map(|series| series.name)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        names("pattern=queue.*s&pattern=*.fill"),
+        ["queue.fill", "queue.puts"]
+    );
+    assert_eq!(names("pattern=sent%7Btopic%3Dpl*%7D"), ["sent"]);
+    assert_eq!(names("search=WAIT+que"), ["queue.wait"]);
+    let limited = dump(&served, "/api/select?pattern=queue.*&limit=2");
+    assert_eq!((limited.matched, limited.series.len()), (5, 2));
+    assert_eq!(
+        names(&format!("id={}", limited.series[1].id)),
+        ["queue.fill"]
+    );
+
+    for (path, status, reason) in [
+        ("select", 400, "needs a `pattern`"),
+        ("select?pattern=a%7B", 400, "not a selector"),
+        ("dump?patern=a", 400, "did you mean `pattern`"),
+        ("dump?limit=-1", 400, "whole number"),
+        ("history?pattern=queue.*", 400, "5 series match"),
+        ("history?pattern=queue.takes", 404, "no such series"),
+        ("dupm", 404, "tree, dump"),
+    ] {
+        let reply = get(served.port, &format!("/api/{path}"));
+        assert_eq!(reply.status, status, "{path}");
+        assert!(
+            reply.json()["error"].as_str().unwrap().contains(reason),
+            "{}",
+            reply.text()
+        );
+    }
+}
+
+#[test]
+fn the_tree_follows_the_groups() {
+    let served = Served::new("admin", &[]);
+    let topic = served
+        .registry
+        .root()
+        .group("kafka")
+        .keyed("topic", "eu.orders");
+    topic.counter("lag").add(3);
+    served
+        .registry
+        .root()
+        .counter(["deep"; 200].join("."))
+        .inc();
+    let root = &get(served.port, "/api/tree").json()["root"];
+    let leaf = &root["groups"]["kafka"]["groups"]["topic"]["groups"]["eu.orders"]["series"][0];
+    assert_eq!((&leaf["name"], &leaf["count"]), (&json!("lag"), &json!(3)));
+
+    topic.close();
+    assert_eq!(get(served.port, "/api/tree").json()["matched"], 1);
+}
+
+#[test]
+fn history_is_there_before_anybody_looks_and_is_bounded() {
+    let mut served = Served::new("admin", &[]);
+    let (jobs, wait) = (
+        served.registry.root().counter("jobs"),
+        served.registry.root().timer("wait"),
+    );
+    jobs.add(10);
+    wait.record(Duration::from_millis(2));
+    served.pass_seconds(5);
+    jobs.add(5);
+    served.pass_seconds(10);
+    assert_eq!(lines(&served, "jobs"), json!({ "rate": [2.0, 0.5] }));
+    assert_eq!(lines(&served, "wait")["p99"], json!([2e6, null]));
+
+    for _ in 0..200 {
+        served.pass_seconds(5);
+    }
+    assert_eq!(lines(&served, "jobs")["rate"], json!(vec![0.0; 180]));
+}
+
+#[test]
+fn a_series_beyond_the_limit_is_followed_once_it_is_asked_for() {
+    let mut served = Served::new("admin", &[("history.series", "0"), ("interval", "1 s")]);
+    served.registry.root().gauge("depth").set(4);
+    served.pass_seconds(1);
+    assert_eq!(lines(&served, "depth"), json!({ "value": [] }));
+    served.pass_seconds(1);
+    let plot = &get(served.port, "/api/history?pattern=depth").json()["plot"];
+    assert_eq!(plot["lines"], json!({ "value": [4.0] }));
+    assert_eq!(plot["times_ms"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn the_table_of_functions_has_recent_and_total_figures() {
+    #[timed(name = "table.load")]
+    fn load(fails: bool) -> Result<(), ()> {
+        if fails { Err(()) } else { Ok(()) }
+    }
+    let mut served =
+        Served::over(Registry::global().clone(), ManualClock::new(), "admin", &[]).unwrap();
+    assert_eq!([true, false, false].map(load), [Err(()), Ok(()), Ok(())]);
+    served.flush();
+    let row = &get(served.port, "/api/functions?pattern=table.*").json()["functions"][0];
+    for period in [&row["total"], &row["recent"]] {
+        assert_eq!(
+            (&period["count"], &period["failed"]),
+            (&json!(3), &json!(1)),
+            "{row}"
+        );
+        assert!(period["p50"].as_u64().unwrap() <= period["p99"].as_u64().unwrap());
+    }
+    let calls =
+        row["recent"]["rate"].as_f64().unwrap() * row["recent"]["covered_s"].as_f64().unwrap();
+    assert!((calls - 3.0).abs() < 1e-6, "{row}");
+}
+
+#[cfg(feature = "alarms")]
+#[test]
+fn firing_alarms_are_listed() {
+    let mut served = Served::new("admin", &[]);
+    let alarms = |served: &Served| get(served.port, "/api/alarms").json()["alarms"].take();
+    assert_eq!(alarms(&served), json!([]));
+    let _engine = served.fire_alarm("<b>deep</b>");
+    let alarm = &alarms(&served)[0];
+    assert_eq!(
+        (&alarm["rule"], &alarm["name"]),
+        (&json!("deep_rule"), &json!("depth"))
+    );
+    assert_eq!(alarm["message"], "<b>deep</b>");
+}

@@ -1,0 +1,244 @@
+//! The Jolokia protocol and managed objects.
+
+use metertree::admin::{ManagedObject, Operation};
+use metertree::data::Datum;
+use metertree::{Error, Spec};
+use serde_json::{Value, json};
+
+use crate::fixtures::{Served, TOKEN, record_known_values, register_counter_object};
+use crate::http::{get, request};
+
+const M: &str = "app:name=a,type=Counter";
+
+fn post(served: &Served, body: impl ToString) -> Value {
+    let headers = [
+        "Content-Type: text/json",
+        &format!("Authorization: Bearer {TOKEN}"),
+    ];
+    let reply = request(
+        served.port,
+        "POST /jolokia/read",
+        &headers,
+        &body.to_string(),
+    );
+    assert_eq!(reply.status, 200);
+    reply.json()
+}
+
+#[track_caller]
+fn value(served: &Served, path: &str) -> Value {
+    let mut reply = get(served.port, &format!("/jolokia{path}")).json();
+    assert_eq!(reply["status"], 200, "{reply}");
+    reply["value"].take()
+}
+
+fn keys(object: &Value) -> String {
+    let keys: Vec<&str> = object
+        .as_object()
+        .unwrap()
+        .keys()
+        .map(String::as_str)
+        .collect();
+    keys.join(" ")
+}
+
+#[test]
+fn get_requests_are_answered_as_the_java_agent_does() {
+    let served = Served::new("admin", &[]);
+    let _object = register_counter_object(&served.registry);
+    let _other = ManagedObject::new("x:path=a/b!")
+        .attribute("Use", "", || Datum::map([("heap", vec![1.5, f64::NAN])]))
+        .register(&served.registry);
+    assert_eq!(value(&served, "")["protocol"], "7.2");
+    let both = json!({ "Count": 42, "Limit": 10 });
+    for (path, expected) in [
+        ("/search/app:*", json!([M])),
+        ("/search/app:name=*", json!([])),
+        ("/READ/app:type=Counter,name=a/Count", json!(42)),
+        ("/read/app:name=a,type=Counter", both.clone()),
+        ("/read/app:name=a,type=Counter/Count,Limit", both),
+        (
+            "/read/app:type=Counter,*/Count",
+            json!({ M: { "Count": 42 } }),
+        ),
+        ("/read/*:*/Count/*/Count", json!({ M: 42 })),
+        ("/read/x:path=a!/b!!/Use/heap", json!([1.5, null])),
+        ("?p=/read/x:path=a!/b!!/Use/heap/0", json!(1.5)),
+        ("/list?maxDepth=1", json!({ "app": "1", "x": "1" })),
+        (
+            "/list/app?maxDepth=1",
+            json!({ "name=a,type=Counter": "1" }),
+        ),
+        ("/list/none", json!({})),
+        (
+            "/list/app/type=Counter,name=a/attr/Limit",
+            json!({ "type": "long", "rw": true, "desc": "The most." }),
+        ),
+        (
+            "/list/app/name=a,type=Counter/op/add/args",
+            json!([{ "name": "amount", "type": "long", "desc": "" }]),
+        ),
+    ] {
+        assert_eq!(value(&served, path), expected, "{path}");
+    }
+    let lenient = value(&served, &format!("/read/{M}/Count,None?ignoreErrors=true"));
+    assert!(lenient["None"].as_str().unwrap().starts_with("ERROR: "));
+}
+
+#[test]
+fn series_have_dropwizards_names_and_attributes() {
+    let served = Served::new("admin", &[]);
+    record_known_values(&served.registry);
+    served.registry.root().timer("idle");
+    let read = |name: &str| value(&served, &format!("/read/metrics:name={name}"));
+    assert_eq!(read("queue.puts"), json!({ "Count": 42 }));
+    assert_eq!(read("queue.balance"), json!({ "Count": -7 }));
+    assert_eq!(read("queue.fill"), json!({ "Value": 0.25 }));
+    assert_eq!(read("sent,topic=plain"), json!({ "Count": 6 }));
+    assert_eq!(
+        keys(&read("queue.takes")),
+        "Count FifteenMinuteRate FiveMinuteRate MeanRate OneMinuteRate Rate RateUnit"
+    );
+    let sizes = read("queue.size");
+    assert_eq!(
+        keys(&sizes),
+        "50thPercentile 75thPercentile 95thPercentile 98thPercentile 999thPercentile \
+         99thPercentile Count Max Mean Median Min SnapshotSize StdDev"
+    );
+    assert_eq!(
+        (&sizes["Min"], &sizes["98thPercentile"]),
+        (&json!(1), &json!(98.0))
+    );
+    let waits = read("queue.wait");
+    assert_eq!(
+        (&waits["Mean"], &waits["Max"]),
+        (&json!(50.5), &json!(100.0))
+    );
+    assert_eq!(waits["DurationUnit"], "milliseconds");
+    assert_eq!(
+        (&read("idle")["Count"], &read("idle")["Mean"]),
+        (&json!(0), &Value::Null)
+    );
+}
+
+#[test]
+fn series_that_would_share_a_name_stay_apart() {
+    let served = Served::new("admin", &[("domain", "shop")]);
+    let root = served.registry.root();
+    root.counter(Spec::segment("a.b")).add(1);
+    root.counter("a_b").add(2);
+    root.counter(Spec::new("c").constant_label("name", "x:*"))
+        .add(3);
+    assert_eq!(
+        value(&served, "/read/shop:*/Count/*/Count"),
+        json!({
+            "shop:name=a_b": 1,
+            "shop:duplicate=2,name=a_b": 2,
+            r#"shop:exported_name="x:\*",name=c"#: 3,
+        })
+    );
+}
+
+#[test]
+fn a_bulk_request_is_answered_in_order_with_each_its_own_status() {
+    let served = Served::new("admin", &[("token", TOKEN)]);
+    let _object = register_counter_object(&served.registry);
+    let replies = post(
+        &served,
+        json!([
+            { "type": "WRITE", "mbean": "app:type=Counter,name=a", "attribute": "Limit", "value": "7" },
+            { "type": "fly" },
+            { "type": "exec", "mbean": M, "operation": "add(long)", "arguments": [3] },
+            { "type": "read", "mbean": M, "attribute": ["Limit"] },
+        ]),
+    );
+    let column =
+        |key: &str| Value::from_iter(replies.as_array().unwrap().iter().map(|r| r[key].clone()));
+    assert_eq!(column("status"), json!([200, 400, 200, 200]));
+    assert_eq!(column("value"), json!([10, null, 10, { "Limit": 10 }]));
+    let echo = json!({ "type": "write", "mbean": M, "attribute": "Limit", "value": "7" });
+    assert_eq!(replies[0]["request"], echo);
+
+    let many = |count| {
+        post(
+            &served,
+            json!(vec![json!({ "type": "read", "mbean": M }); count]),
+        )
+    };
+    assert_eq!(many(5_000)[4_999]["value"]["Count"], 42);
+    assert_eq!(many(10_001)["status"], 400);
+}
+
+#[test]
+fn failures_carry_javas_status_and_exception() {
+    let served = Served::new("admin", &[("token", TOKEN)]);
+    let _object = register_counter_object(&served.registry);
+    let _broken = ManagedObject::new("app:type=Broken")
+        .operation(Operation::new("run", "", |_| -> Result<(), Error> {
+            panic!("expected")
+        }))
+        .register(&served.registry);
+    let read = |mbean: &str, attribute: Value| json!({ "type": "read", "mbean": mbean, "attribute": attribute });
+    let write = |attribute: &str, value: Value| json!({ "type": "write", "mbean": M, "attribute": attribute, "value": value });
+    let exec = |mbean: &str, operation: &str| json!({ "type": "exec", "mbean": mbean, "operation": operation });
+    for (sent, status, exception) in [
+        (read("app:a=b", json!("Count")), 404, "InstanceNotFound"),
+        (read("none:*", json!("Count")), 404, "InstanceNotFound"),
+        (read(M, json!(["Count", "None"])), 404, "AttributeNotFound"),
+        (write("Count", json!(1)), 404, "AttributeNotFound"),
+        (read("app:*", json!("None")), 400, "IllegalArgument"),
+        (read("app", json!("Count")), 400, "IllegalArgument"),
+        (exec(M, "none"), 400, "IllegalArgument"),
+        (exec(M, "add"), 400, "IllegalArgument"),
+        (write("Limit", Value::Null), 400, "IllegalArgument"),
+        (write("Limit", json!("many")), 400, "NumberFormat"),
+        (write("Limit", json!(-1)), 500, "Runtime"),
+        (exec("app:type=Broken", "run"), 500, "Runtime"),
+        (json!(7), 400, "IllegalArgument"),
+    ] {
+        let reply = post(&served, &sent);
+        assert_eq!(
+            (&reply["status"], &reply["request"]),
+            (&json!(status), &sent),
+            "{reply}"
+        );
+        let kind = reply["error_type"].as_str().unwrap();
+        assert!(kind.ends_with(&format!(".{exception}Exception")), "{reply}");
+        assert!(
+            reply["error"]
+                .as_str()
+                .unwrap()
+                .starts_with(&format!("{kind} : "))
+        );
+    }
+    for body in ["{", &"[".repeat(100_000)] {
+        assert_eq!(keys(&post(&served, body)), "error error_type status");
+    }
+    assert_eq!(value(&served, &format!("/read/{M}/Limit")), 10);
+}
+
+#[test]
+fn an_object_built_at_run_time_lives_as_long_as_its_registration() {
+    let served = Served::new("admin", &[]);
+    let build = |name: &str, pools: &[&str]| {
+        let add = |object: ManagedObject, (size, pool): (usize, &&str)| {
+            object.attribute(*pool, "", move || size)
+        };
+        let object = pools.iter().enumerate().fold(ManagedObject::new(name), add);
+        object
+            .register(&served.registry)
+            .map_err(|error| error.to_string())
+    };
+    let registration = build("app:a=1,b=2", &["x", "y"]).unwrap();
+    assert_eq!(
+        value(&served, "/read/app:a=1,b=2"),
+        json!({ "x": 0, "y": 1 })
+    );
+    assert!(build("app:b=2,a=1", &[]).unwrap_err().contains("taken"));
+    assert!(build("app:a=*", &[]).unwrap_err().contains("pattern"));
+    assert!(build("app", &[]).unwrap_err().contains("domain:key=value"));
+    assert!(build("app:c=3", &["x", "x"]).unwrap_err().contains("twice"));
+
+    drop(registration);
+    assert_eq!(value(&served, "/search/app:*"), json!([]));
+}

@@ -1,0 +1,12 @@
+//! The Prometheus and admin servers, as clients on loopback see them.
+
+#![cfg(all(feature = "prometheus", feature = "admin"))]
+
+mod access;
+mod api;
+mod buckets;
+mod exposition;
+mod fixtures;
+mod http;
+mod jolokia;
+mod server;
