@@ -86,6 +86,10 @@ impl Access {
         self
     }
 
+    pub(super) fn is_read_only(&self) -> bool {
+        self.token.is_none()
+    }
+
     pub(super) fn check(&self, claims: Claims<'_>) -> Result<Grant, Refusal> {
         // A page whose own name was pointed at this machine sends that name as `Host`.
         let host = claims.host.filter(|host| self.is_own(host));

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
+use super::access::Access;
 use super::dump::{self, Dump, DumpedSeries};
 use super::history::{History, Plot};
 use super::json::{epoch_millis, respond};
@@ -45,6 +46,7 @@ pub(super) fn answer(
     request: &Request,
     context: &Context,
     history: &Lock<History>,
+    access: &Access,
 ) -> Response {
     let query = match Query::parse(request) {
         Ok(query) => query,
@@ -97,7 +99,7 @@ pub(super) fn answer(
             let names: Json = objects.keys().map(ToString::to_string).collect();
             respond(200, &json!({ "objects": names }))
         }
-        "info" => respond(200, &info(context, time_ms)),
+        "info" => respond(200, &info(context, access, time_ms)),
         _ => {
             let hint = suggestion(endpoint, ENDPOINTS);
             error(
@@ -138,6 +140,7 @@ impl Query {
                     ));
                 }
                 "pattern" => (query.patterns).push(value.parse().map_err(|why| format!("{why}"))?),
+                "search" if value.trim().is_empty() => {}
                 "search" => query.search = Some(value.to_lowercase()),
                 "id" => query.id = Some(value.parse().map_err(not_a_number)?),
                 "limit" => query.limit = Some(value.parse().map_err(not_a_number)?),
@@ -152,7 +155,7 @@ impl Query {
 
     /// The series up to the limit, and how many there are in all.
     fn run(&self, context: &Context, kind: Option<Kind>) -> (Vec<Series>, usize) {
-        let mut series = sorted_series(context, |series| {
+        sorted_series(context, self.limit, |series| {
             let id = series.id();
             let holds = |text: &String| {
                 let shown = id.to_string().to_lowercase();
@@ -162,10 +165,7 @@ impl Query {
                 && self.id.is_none_or(|serial| serial == id.serial())
                 && (self.patterns.is_empty() || self.patterns.iter().any(|p| p.matches(id)))
                 && self.search.as_ref().is_none_or(holds)
-        });
-        let matched = series.len();
-        series.truncate(self.limit.unwrap_or(matched));
-        (series, matched)
+        })
     }
 }
 
@@ -196,7 +196,7 @@ fn function(series: &Series, history: &Lock<History>) -> Json {
     })
 }
 
-fn info(context: &Context, time_ms: u64) -> Json {
+fn info(context: &Context, access: &Access, time_ms: u64) -> Json {
     let path = std::env::current_exe().unwrap_or_default();
     json!({
         "program": path.file_stem().map(|name| name.to_string_lossy()),
@@ -204,6 +204,7 @@ fn info(context: &Context, time_ms: u64) -> Json {
         "host": context.task().host(),
         "version": env!("CARGO_PKG_VERSION"),
         "time_ms": time_ms,
+        "read_only": access.is_read_only(),
     })
 }
 

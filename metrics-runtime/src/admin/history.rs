@@ -46,14 +46,14 @@ impl Track {
         }
     }
 
-    fn record(&mut self, series: &Series, elapsed: Duration) {
+    fn record(&mut self, series: &Series, elapsed: Duration, starts_half: bool) {
         if self.numbers.len() == POINTS * self.statistics.len() {
             self.numbers.drain(..self.statistics.len());
         }
         let number = |statistic: &Statistic| statistic.of(series, elapsed).unwrap_or(f64::NAN);
         self.numbers.extend(self.statistics.iter().map(number));
         if let Some([older, newer]) = &mut self.recent {
-            if newer.1 >= HALF {
+            if starts_half {
                 *older = std::mem::take(newer);
             }
             newer.0.merge(series.interval());
@@ -63,7 +63,7 @@ impl Track {
 }
 
 /// What `/api/history` gives. NaN is written as `null`.
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub(super) struct Plot {
     /// The end of each point's interval.
     times_ms: Vec<u64>,
@@ -77,6 +77,8 @@ pub(super) struct History {
     /// By serial.
     tracks: HashMap<u64, Track>,
     on_request: VecDeque<u64>,
+    /// The time in the newer half. All functions change halves together, so that they compare.
+    in_half: Duration,
 }
 
 impl History {
@@ -86,6 +88,7 @@ impl History {
             times_ms: VecDeque::with_capacity(POINTS),
             tracks: HashMap::new(),
             on_request: VecDeque::new(),
+            in_half: Duration::ZERO,
         }
     }
 
@@ -95,6 +98,13 @@ impl History {
         }
         self.times_ms.push_back(epoch_millis(snapshot.end().wall()));
 
+        let starts_half = self.in_half >= HALF;
+        if starts_half {
+            self.in_half = Duration::ZERO;
+        }
+        self.in_half += snapshot.elapsed();
+
+        // Other series, and functions.
         let mut followed = [0, 0];
         for (serial, track) in &self.tracks {
             let is_unasked = !self.on_request.contains(serial);
@@ -113,7 +123,7 @@ impl History {
                 }
                 None => continue,
             };
-            track.record(series, snapshot.elapsed());
+            track.record(series, snapshot.elapsed(), starts_half);
             self.tracks.insert(id.serial(), track);
         }
     }
@@ -142,7 +152,7 @@ impl History {
         }
     }
 
-    /// A function's calls of about the last minute, and the time that they cover.
+    /// A function's recent calls, and the time that they cover.
     pub(super) fn recent(&self, id: &SeriesId) -> Option<(Value, Duration)> {
         let [older, newer] = self.tracks.get(&id.serial())?.recent.as_ref()?;
         let mut both = (older.0.clone(), older.1 + newer.1);

@@ -79,7 +79,11 @@ impl Reporter for Admin {
             history: Arc::clone(&self.history),
             one_query_at_a_time: Lock::new(()),
         };
-        self.listening = Some(self.listen.serve(context, move |r| site.answer(r))?);
+        let handler = move |request: &Request| site.answer(request);
+        let listening = self
+            .listen
+            .serve(context.registry(), context.name(), handler)?;
+        self.listening = Some(listening);
         Ok(())
     }
 
@@ -136,7 +140,13 @@ impl Site {
         }
         if let Some(endpoint) = path.strip_prefix("/api/") {
             let _turn = self.one_query_at_a_time.lock();
-            return api::answer(endpoint, request, &self.context, &self.history);
+            return api::answer(
+                endpoint,
+                request,
+                &self.context,
+                &self.history,
+                &self.access,
+            );
         }
         match FILES.into_iter().find(|file| file.0 == path) {
             Some((_, content_type, content)) => Response::new(200, content_type, content)

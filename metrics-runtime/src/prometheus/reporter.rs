@@ -97,7 +97,10 @@ impl Reporter for Prometheus {
             style,
         ));
         let handler = move |request: &Request| answer(request, &renderer);
-        self.listening = Some(self.listen.serve(context, handler)?);
+        let listening = self
+            .listen
+            .serve(context.registry(), context.name(), handler)?;
+        self.listening = Some(listening);
         Ok(())
     }
 

@@ -35,7 +35,7 @@ pub(super) fn managed_beans(context: &Context) -> Beans {
 pub(super) fn all_beans(context: &Context, domain: &str) -> Beans {
     let mut beans = managed_beans(context);
     let mut duplicates = BTreeMap::new();
-    for series in sorted_series(context, |_| true) {
+    for series in sorted_series(context, None, |_| true).0 {
         let mut name = ObjectName::new(domain);
         name.add("name", &context.naming().identifier(series.id()));
         (series.id().labels()).for_each(|(key, value)| name.add(key, value));

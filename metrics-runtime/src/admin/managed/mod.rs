@@ -138,6 +138,11 @@ impl ManagedObject {
         check_names(self.attributes.iter().map(|a| &a.name)).map_err(|why| invalid(&why))?;
         check_names(self.operations.iter().map(|o| &o.name)).map_err(|why| invalid(&why))?;
         for operation in &self.operations {
+            if operation.name.contains('(') {
+                return Err(invalid(
+                    "a `(` in an operation's name would start its signature",
+                ));
+            }
             let parameters = operation.parameters.iter().map(|p| &p.name);
             check_names(parameters).map_err(|why| invalid(&why))?;
         }
@@ -159,8 +164,8 @@ impl ManagedObject {
 fn check_names<'a>(names: impl Iterator<Item = &'a String>) -> Result<(), String> {
     let mut seen = std::collections::HashSet::new();
     for name in names {
-        if name.is_empty() || name.contains([',', '(']) {
-            return Err(format!("{name:?} is empty, or has a `,` or `(`"));
+        if name.is_empty() {
+            return Err("an attribute, operation or parameter has no name".to_owned());
         }
         if !seen.insert(name) {
             return Err(format!("{name:?} is given twice"));

@@ -34,12 +34,13 @@ async function load() {
   const tree = await api("tree", { search, limit: MAX_IN_TREE });
   const functions = await api("functions", { search });
   const { alarms } = await api("alarms");
-  const busiest = sortedFunctions(functions.functions)[0];
-  if (!selectedId() && busiest) window.history.replaceState(null, "", `#${busiest.id}`);
+  const sorted = sortedFunctions(functions.functions);
+  const first = sorted.find((row) => row.total.p50 != null) ?? sorted[0];
+  if (!selectedId() && first) window.history.replaceState(null, "", `#${first.id}`);
   const history = selectedId() ? await api("history", { id: selectedId() }) : null;
   page.last = { info, tree, functions, alarms, history, search };
   draw();
-  await refreshObjects(search);
+  await refreshObjects(search, info.read_only);
 }
 
 function showStatus(failure) {

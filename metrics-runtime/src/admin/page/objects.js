@@ -11,7 +11,8 @@ function jolokia(body, token) {
   return ask("jolokia/", { method: "POST", headers, body: JSON.stringify(body) });
 }
 
-function objectCard(mbean, { desc, attr, op }) {
+function objectCard(mbean, { desc, attr, op }, readOnly) {
+  const disabled = readOnly ? "" : null;
   const output = html("output");
   const send = async (request, describe) => {
     const reply = await jolokia({ mbean, ...request }, byId("token").value).catch((why) => ({ error: why.message }));
@@ -37,19 +38,19 @@ function objectCard(mbean, { desc, attr, op }) {
       return form(desc, () => {}, name, value);
     }
     let edited = false;
-    const field = html("input", { "aria-label": attribute, input: () => (edited = true) });
+    const field = html("input", { "aria-label": attribute, disabled, input: () => (edited = true) });
     shows.set(attribute, (text) => edited || field.value === text || (field.value = text));
     const write = async () => {
       const request = { type: "write", attribute, value: field.value };
       edited = !(await send(request, (before) => `${attribute} was ${verbatim(before)}.`));
     };
-    return form(desc, write, name, field, html("button", {}, "Set"));
+    return form(desc, write, name, field, html("button", { disabled }, "Set"));
   });
   const operations = Object.entries(op).map(([operation, { args, desc }]) => {
-    const fields = args.map(({ name }) => html("input", { placeholder: name, "aria-label": name }));
+    const fields = args.map(({ name }) => html("input", { placeholder: name, "aria-label": name, disabled }));
     const describe = (result) => (result == null ? `${operation} is done.` : `${operation} gave ${verbatim(result)}.`);
     const run = () => send({ type: "exec", operation, arguments: fields.map((field) => field.value) }, describe);
-    return form(desc, run, html("span", { class: "cut" }, `${operation}()`), fields, html("button", {}, "Run"));
+    return form(desc, run, html("span", { class: "cut" }, `${operation}()`), fields, html("button", { disabled }, "Run"));
   });
 
   return {
@@ -59,7 +60,7 @@ function objectCard(mbean, { desc, attr, op }) {
   };
 }
 
-async function refreshObjects(search) {
+async function refreshObjects(search, readOnly) {
   const words = search.toLowerCase().split(/\s+/);
   const all = (await api("objects")).objects;
   const fits = (name) => words.every((word) => name.toLowerCase().includes(word));
@@ -74,8 +75,8 @@ async function refreshObjects(search) {
   names.forEach((name, at) => {
     const [info, values] = [replies[2 * at].value, replies[2 * at + 1].value];
     if (!info?.attr) return;
-    const shape = JSON.stringify(info);
-    cards.set(name, earlier.get(name)?.shape === shape ? earlier.get(name) : { shape, ...objectCard(name, info) });
+    const shape = JSON.stringify([info, readOnly]);
+    cards.set(name, earlier.get(name)?.shape === shape ? earlier.get(name) : { shape, ...objectCard(name, info, readOnly) });
     cards.get(name).show(values);
   });
   const elements = [...cards.values()].map((card) => card.element);
@@ -83,7 +84,8 @@ async function refreshObjects(search) {
   if (shown.length !== elements.length || elements.some((element, at) => element !== shown[at])) {
     redraw(byId("objects"), elements);
   }
-  byId("token").hidden = !all.length;
+  byId("token").hidden = readOnly || !all.length;
   byId("objects-note").textContent = !all.length ? "None is registered."
-    : names.length < all.length ? `${names.length} of ${whole(all.length)}; search for others` : "";
+    : names.length < all.length ? `${names.length} of ${whole(all.length)}; search for others`
+    : readOnly ? "Read-only: no token is configured." : "";
 }

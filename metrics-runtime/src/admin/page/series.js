@@ -120,11 +120,11 @@ function drawSeries(answer) {
     drawPlot(plots.children[at], kind, plot.times_ms, kind.names.map((name) => [name, plot.lines[name]])));
 }
 
-const table = { period: "recent", column: "Rate", descending: true };
+const table = { period: "recent", column: "Rate", descending: true, places: new Map() };
 const COLUMNS = [
   { title: "Function", of: (row) => fullName(row) },
   { title: "Calls", of: (_, calls) => calls?.count, format: whole },
-  { title: "Rate", of: (row) => row.recent?.rate, format: perSecond, help: "Always over the last minute" },
+  { title: "Rate", of: (row) => row.recent?.rate, format: perSecond, help: "Always the recent one" },
   { title: "Errors", of: (_, calls) => calls?.failed, format: whole, bad: true, help: "Errors and panics" },
   { title: "Error share", of: (_, calls) => (calls?.count ? Number(calls.failed) / Number(calls.count) : null), format: percent, bad: true },
   { title: "p50", of: (_, calls) => calls?.p50, format: (nanos) => quantity(nanos, "ns") },
@@ -143,6 +143,7 @@ function drawFunctions(answer) {
   const sortBy = (title) => {
     table.descending = table.column === title ? !table.descending : title !== "Function";
     table.column = title;
+    table.places.clear();
     drawFunctions(answer);
   };
   const direction = table.descending ? "descending" : "ascending";
@@ -155,9 +156,19 @@ function drawFunctions(answer) {
     return html("td", { class: !value ? "quiet" : bad ? "bad" : null }, format(value));
   });
   const rows = sortedFunctions(answer.functions).slice(0, MAX_IN_TABLE);
+  // Rows stay where they are under the pointer, so that a click lands on the one it was meant for.
+  const place = (row) => table.places.get(row.id) ?? MAX_IN_TABLE;
+  if (byId("functions").tBodies[0].matches(":hover")) rows.sort((a, b) => place(a) - place(b));
+  table.places = new Map(rows.map((row, at) => [row.id, at]));
   redraw(byId("functions").tHead, rows.length ? [html("tr", {}, heads)] : []);
   redraw(byId("functions").tBodies[0], rows.map((row) =>
     html("tr", { "aria-current": isSelected(row.id), click: () => select(row.id) }, cells(row))));
-  byId("functions-note").textContent = !rows.length ? "None to show. #[counted], #[timed] and #[metered] add them."
-    : rows.length < answer.matched ? `the top ${rows.length} of ${whole(answer.matched)}` : "";
+
+  const seconds = Math.max(0, ...rows.map((row) => row.recent?.covered_s ?? 0));
+  const notes = [
+    !rows.length && "None to show. #[counted], #[timed] and #[metered] add them.",
+    rows.length < answer.matched && `the top ${rows.length} of ${whole(answer.matched)}`,
+    table.period === "recent" && seconds && `over the last ${whole(Math.round(seconds) || 1)} s`,
+  ];
+  byId("functions-note").textContent = notes.filter(Boolean).join(", ");
 }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Request, Response, Server};
-use crate::report::{Context, Settings};
 use crate::route::Route;
+use crate::settings::Settings;
 use crate::sync::Lock;
 use crate::{Error, Registry};
 
@@ -70,7 +70,8 @@ impl Listen {
     /// Serves `handler` on the first free port.
     pub(crate) fn serve(
         &self,
-        context: &Context,
+        registry: &Registry,
+        reporter: &str,
         handler: impl Fn(&Request) -> Response + Send + Sync + 'static,
     ) -> Result<Listening, Error> {
         let server = (self.bind())
@@ -79,10 +80,10 @@ impl Listen {
                 let (host, ports) = (&self.host, self.shown_ports());
                 Error::new(format!("cannot listen on {host:?}, port {ports}: {why}"))
             })?;
-        let (reporter, address) = (context.name().to_owned(), server.address);
+        let (reporter, address) = (reporter.to_owned(), server.address);
         let line = format!("reporter {reporter:?} listens on http://{address}/");
         Route::current().write(log::Level::Info, &line);
-        let addresses = context.registry().extension::<Addresses>();
+        let addresses = registry.extension::<Addresses>();
         addresses.0.lock().insert(reporter.clone(), address);
         Ok(Listening {
             server,
