@@ -204,6 +204,18 @@ fn the_table_of_functions_has_recent_and_total_figures() {
     assert!((calls - 3.0).abs() < 1e-6, "{row}");
 }
 
+#[test]
+fn info_tells_whether_anything_can_be_changed() {
+    for (keys, read_only) in [(&[][..], true), (&[("token", "t")], false)] {
+        let served = Served::new("admin", keys);
+        let info = get(served.port, "/api/info").json();
+        assert_eq!(
+            (&info["pid"], &info["read_only"]),
+            (&json!(std::process::id()), &json!(read_only))
+        );
+    }
+}
+
 #[cfg(feature = "alarms")]
 #[test]
 fn firing_alarms_are_listed() {

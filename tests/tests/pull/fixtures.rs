@@ -71,7 +71,9 @@ impl Served {
         let alarms = Alarms::new()
             .bucket(Duration::from_secs(5))
             .rule(rule.message(message));
-        let builder = metertree::builder().registry(self.registry.clone());
+        let builder = metertree::builder()
+            .registry(self.registry.clone())
+            .set("metrics.reporters", "none");
         let mut engine = builder.alarms(alarms).manual().unwrap();
         for _ in 0..2 {
             self.pass_seconds(5);

@@ -48,7 +48,8 @@ fn get_requests_are_answered_as_the_java_agent_does() {
     let _object = register_counter_object(&served.registry);
     let _other = ManagedObject::new("x:path=a/b!")
         .attribute("Use", "", || Datum::map([("heap", vec![1.5, f64::NAN])]))
-        .register(&served.registry);
+        .register(&served.registry)
+        .unwrap();
     assert_eq!(value(&served, "")["protocol"], "7.2");
     let both = json!({ "Count": 42, "Limit": 10 });
     for (path, expected) in [
@@ -177,7 +178,8 @@ fn failures_carry_javas_status_and_exception() {
         .operation(Operation::new("run", "", |_| -> Result<(), Error> {
             panic!("expected")
         }))
-        .register(&served.registry);
+        .register(&served.registry)
+        .unwrap();
     let read = |mbean: &str, attribute: Value| json!({ "type": "read", "mbean": mbean, "attribute": attribute });
     let write = |attribute: &str, value: Value| json!({ "type": "write", "mbean": M, "attribute": attribute, "value": value });
     let exec = |mbean: &str, operation: &str| json!({ "type": "exec", "mbean": mbean, "operation": operation });
