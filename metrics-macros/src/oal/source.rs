@@ -120,7 +120,7 @@ fn marked(input: &DeriveInput) -> Result<Vec<Marked>> {
     {
         for attribute in ours(attributes) {
             attribute.parse_nested_meta(|option| {
-                let known = |role: &&Ident| NAMES.iter().chain(&FLAGS).any(|known| role == &known);
+                let known = |role: &&Ident| NAMES.iter().chain(&FLAGS).any(|known| *role == known);
                 let Some(role) = option.path.get_ident().filter(known) else {
                     let roles = [&NAMES[..], &FLAGS].concat().join(", ");
                     return Err(option.error(format!("expected one of {roles}")));

@@ -123,3 +123,15 @@ fn history_keeps_the_newest_buckets() {
         (202402091200, "79".into())
     );
 }
+
+#[test]
+fn without_ticks_a_query_closes_the_minute() {
+    let bench = Bench::new();
+    send(&bench, 4, 1);
+    // Unlike `advance`, this is no tick.
+    bench.clock.set_wall(bench.clock.now().wall() + MINUTE);
+    assert_eq!(
+        history(&bench, "mean", Span::Minute),
+        [(202401010000, "4".into())]
+    );
+}
