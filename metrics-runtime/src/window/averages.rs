@@ -56,13 +56,11 @@ impl Averages {
         (self.read_at, self.count) = (now, count);
     }
 
-    /// Runs `ticks` ticks that each saw `rate`, in one go. The first tick of all is the seed.
+    /// Runs `ticks` ticks that each saw `rate`, in one go.
     fn approach(&mut self, rate: f64, ticks: u64) {
-        if self.last_tick == self.start {
-            self.per_second = [rate; 3];
-        }
         for (average, constant) in self.per_second.iter_mut().zip(TIME_CONSTANTS_S) {
-            *average = rate + (*average - rate) * (-seconds(ticks * TICK) / constant).exp();
+            let decay = -seconds(ticks * TICK) / constant;
+            *average = *average * decay.exp() - rate * decay.exp_m1();
         }
         self.last_tick += ticks * TICK;
     }
@@ -77,7 +75,16 @@ impl Averages {
 
     /// Events per second over 1, 5 and 15 minutes.
     pub(crate) fn moving(&self) -> [f64; 3] {
-        self.per_second.map(|rate| {
+        let age = seconds(self.last_tick - self.start);
+        std::array::from_fn(|at| {
+            // The averages start from zero, so the ticks so far carry only this much of the weight.
+            // Dropwizard gives all the rest to the first tick, which then lingers for an hour.
+            let weight = -(-age / TIME_CONSTANTS_S[at]).exp_m1();
+            let rate = if weight > 0.0 {
+                self.per_second[at] / weight
+            } else {
+                0.0
+            };
             if rate < NEGLIGIBLE_PER_SECOND {
                 0.0
             } else {
@@ -117,6 +124,20 @@ mod tests {
         averages.advance(Duration::from_secs(4), 10);
         averages.advance(Duration::from_secs(3), 15);
         averages.advance(Duration::from_secs(6), 15);
-        assert_eq!(averages.moving(), [3.0; 3]);
+        assert!(
+            averages
+                .moving()
+                .iter()
+                .all(|rate| (rate - 3.0).abs() < 1e-12)
+        );
+    }
+
+    #[test]
+    fn a_burst_at_the_start_weighs_no_more_than_any_other_tick() {
+        let mut averages = Averages::new(Duration::ZERO);
+        averages.advance(Duration::from_secs(1), 600);
+        averages.advance(Duration::from_millis(60_001), 600);
+        let [.., fifteen_minutes] = averages.moving();
+        assert!((9.5..10.0).contains(&fifteen_minutes), "{fifteen_minutes}");
     }
 }

@@ -5,6 +5,7 @@
 //! - `max` to `p999` describe the report's interval, and are empty if it had no values.
 //! - A percentile is within 1 % of the recorded value of its rank, not interpolated between two,
 //!   and the standard deviation is estimated from buckets that are as fine.
+//! - The first tick weighs no more in a moving average than any other.
 //! - A rate unit below a second works, where Dropwizard writes zeros.
 
 use std::time::{Duration, UNIX_EPOCH};
@@ -110,18 +111,29 @@ fn check_cell(
             theirs.parse().unwrap(),
             *values.last().unwrap() as f64 / unit / 100.0,
         );
-    } else if column.ends_with("_rate") && nanos_in(&case["rate_unit"]) < 1e9 {
+    } else if column.ends_with("_rate") {
         // All events came in the first tick.
         let events = metric["marked"].as_f64().unwrap_or(values.len() as f64);
         let age = case["report_at_s"][report].as_f64().unwrap();
-        let per_second = match column
+        let ticks = (age / 5.0).floor();
+        let (seeded, share) = match column
             .trim_matches(|letter: char| !letter.is_ascii_digit())
             .parse::<f64>()
         {
-            Ok(minutes) => events / 5.0 * (-((age / 5.0).floor() - 1.0) / 12.0 / minutes).exp(),
-            Err(_) => events / age,
+            Ok(minutes) => {
+                let decay = (-1.0 / 12.0 / minutes).exp();
+                (
+                    events / 5.0 * decay.powf(ticks - 1.0),
+                    (1.0 - decay) / (1.0 - decay.powf(ticks)),
+                )
+            }
+            Err(_) => (events / age, 1.0),
         };
-        near(per_second * nanos_in(&case["rate_unit"]) / 1e9, 0.0);
+        let dropwizards = match nanos_in(&case["rate_unit"]) {
+            nanos if nanos < 1e9 => seeded * nanos / 1e9,
+            _ => theirs.parse().unwrap(),
+        };
+        near(dropwizards * share, 0.0);
     } else if theirs.contains(',') {
         assert_eq!(ours, format!("\"{theirs}\""), "{place}");
     } else {

@@ -75,8 +75,8 @@ fn the_stored_format() {
             (
                 "app.requests.csv",
                 "t,count,mean_rate,m1_rate,m5_rate,m15_rate,rate_unit\n\
-             1704067140,60,1.000000,4.798196,9.989887,11.288625,events/second\n\
-             T,60,0.500000,1.765158,8.179028,10.560587,events/second\n",
+             1704067140,60,1.000000,0.606914,0.910901,0.969728,events/second\n\
+             T,60,0.500000,0.163224,0.410057,0.468708,events/second\n",
             ),
             (
                 "app.sizes.csv",
@@ -92,7 +92,7 @@ fn the_stored_format() {
              1704067140,3,0.000030,0.000020,0.000010,0.000010,\
              0.000020,0.000030,0.000030,0.000030,0.000030,0.000030,\
              0.050000,0.050000,0.050000,0.050000,calls/second,milliseconds\n\
-             T,3,,,,,,,,,,,0.025000,0.018394,0.040937,0.046775,calls/second,milliseconds\n",
+             T,3,,,,,,,,,,,0.025000,0.013447,0.022508,0.024167,calls/second,milliseconds\n",
             ),
             (
                 "puts{topic=a%2Cb,group=c%2Fd}.csv",
