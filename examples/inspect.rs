@@ -137,7 +137,7 @@ fn main() -> Result<(), Error> {
         .reporter(scrape)
         .env()
         .start()?;
-    let _objects = register_objects(&Registry::global())?;
+    let _objects = register_objects(Registry::global())?;
 
     thread::scope(|scope| {
         for _ in 0..4 {

@@ -84,7 +84,10 @@ fn the_page_sorts_functions_and_follows_them_live_behind_a_token() {
     (0..50).for_each(|_| busy());
     slow().unwrap_err();
     served.flush();
-    let call = metertree::admin::Operation::new("call", "", |_| Ok(busy()));
+    let call = metertree::admin::Operation::new("call", "", |_| {
+        busy();
+        Ok(())
+    });
     let _object = ManagedObject::new("page:type=Caller")
         .operation(call)
         .register(&registry);

@@ -142,7 +142,7 @@ fn promtool(registry: &Registry) -> (Option<i32>, String) {
 #[ignore = "needs .ci/peers"]
 fn promtool_parses_awkward_values_and_has_no_advice_on_ordinary_ones() {
     pay();
-    assert_eq!(promtool(&Registry::global()), (Some(0), String::new()));
+    assert_eq!(promtool(Registry::global()), (Some(0), String::new()));
     let registry = Registry::new();
     record_known_values(&registry);
     assert_eq!(promtool(&registry), (Some(0), String::new()));
@@ -196,7 +196,7 @@ fn pythons_strict_parser_accepts_both_formats() {
             "48.0"
         );
         assert_eq!(samples["queue_wait_seconds_sum{}"], "5.05");
-        let functions = parsed_by_python(&Registry::global(), format);
+        let functions = parsed_by_python(Registry::global(), format);
         assert!(functions.contains_key(r#"function_calls_in_flight{"function":"lint.pay"}"#));
     }
 }

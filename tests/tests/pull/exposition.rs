@@ -132,7 +132,7 @@ fn functions_share_three_families() {
     metertree::root().counter("function.calls").add(8);
     assert!(pay("stolen").is_err() && pay("stolen").is_err());
     check();
-    let text = render(&Registry::global(), Format::Text);
+    let text = render(Registry::global(), Format::Text);
     assert_has_lines(
         &text,
         &[
@@ -212,6 +212,22 @@ fn a_kept_renderer_agrees_with_a_fresh_one_while_series_come_and_go() {
             BTreeSet::from_iter(fresh.lines())
         );
     }
+}
+
+#[test]
+fn a_hundred_thousand_series_each_keep_their_own_value() {
+    let registry = Registry::new();
+    let spec = Spec::new("n").labels(["key"]).max_series(100_000);
+    let family: Family<Counter> = registry.root().metric(spec);
+    (0..100_000).for_each(|n| family.with(n.to_string().as_str()).add(n));
+    let mut renderer = Renderer::new(&registry);
+    let first = next(&mut renderer);
+    assert_eq!(samples(&first).len(), 100_000);
+    for sample in samples(&first) {
+        let (head, value) = sample.split_once(' ').unwrap();
+        assert_eq!(head, format!("n_total{{key=\"{value}\"}}"));
+    }
+    assert!(next(&mut renderer) == first);
 }
 
 #[test]

@@ -109,7 +109,10 @@ pub fn register_counter_object(registry: &Registry) -> (Registration, Arc<Atomic
     let [read, written, added] = [(); 3].map(|()| Arc::clone(&limit));
     let set = move |limit: i64| match limit {
         ..0 => Err(Error::new("a limit cannot be negative")),
-        _ => Ok(written.store(limit, Relaxed)),
+        _ => {
+            written.store(limit, Relaxed);
+            Ok(())
+        }
     };
     let add = Operation::new("add", "Raises the limit.", move |arguments| {
         let amount = arguments.get("amount")?;

@@ -49,7 +49,7 @@ pub(super) struct Attribute {
 ///         Ok(())
 ///     })
 ///     .operation(raise.parameter::<u64>("by"))
-///     .register(&metertree::Registry::global())?;
+///     .register(metertree::Registry::global())?;
 /// # Ok::<(), metertree::Error>(())
 /// ```
 #[must_use = "an object is served only once it is registered"]
