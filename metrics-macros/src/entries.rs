@@ -24,7 +24,9 @@ pub(crate) enum Value {
 impl Parse for Entry {
     fn parse(input: ParseStream) -> syn::Result<Self> {
         if !input.peek(Ident::peek_any) {
-            return Err(input.error("expected `key` or `key = value`, with the key unquoted"));
+            return Err(
+                input.error("expected an unquoted key, as in `name = \"load\"` or `labels(table)`")
+            );
         }
         let key = Ident::parse_any(input)?;
         let value = if input.parse::<Option<Token![=]>>()?.is_some() {

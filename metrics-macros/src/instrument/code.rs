@@ -177,10 +177,10 @@ impl<'a> Code<'a> {
         let label = |label: &Label, apply: &str| {
             let span = label.value.as_ref().map_or(at(&label.key), at);
             let (private, apply) = (self.private_at(span), Ident::new(apply, span));
-            let function = label
-                .value
-                .as_ref()
-                .map_or(quote!(::core::convert::identity), Expr::to_token_stream);
+            let function = label.value.as_ref().map_or(
+                quote_spanned!(span=> ::core::convert::identity),
+                Expr::to_token_stream,
+            );
             let reference = relocated(reference, span);
             self.text_of(
                 quote_spanned!(span=> &#private::#apply(#reference, #function)),
@@ -242,7 +242,7 @@ impl<'a> Code<'a> {
     /// A statement that never runs, in which the compiler checks the options' expressions.
     /// `result` is an expression of the result's type, if that type can be named.
     pub(super) fn check_only(&self, result: Option<TokenStream>) -> Option<TokenStream> {
-        let Self { private, value, .. } = self;
+        let value = &self.value;
         let mut checks: TokenStream = self
             .label_values()
             .iter()
@@ -252,12 +252,12 @@ impl<'a> Code<'a> {
             let (failed, labels) = self.verdict(&quote!(&#value));
             checks.extend(quote!(let #value = #result; let _ = (#failed, #(#labels),*);));
         }
-        // Diverging keeps these borrows out of the layout of a future.
-        (!checks.is_empty()).then(|| quote!(if false { #checks #private::never() }))
+        // The branch calls nothing and never ends, so it adds no state or drop flag to a future.
+        (!checks.is_empty()).then(|| quote!(if false { let _ = || { #checks }; loop {} }))
     }
 }
 
-fn relocated(tokens: &TokenStream, span: Span) -> TokenStream {
+pub(super) fn relocated(tokens: &TokenStream, span: Span) -> TokenStream {
     let relocate = |mut token: TokenTree| {
         token.set_span(token.span().located_at(span));
         token

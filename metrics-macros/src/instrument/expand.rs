@@ -10,13 +10,13 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::Lifetime;
+use syn::{Lifetime, ReturnType, Type};
 
-use super::code::{Code, local};
+use super::code::{self, Code, local};
 use super::flow::{self, Exits, Flow};
 use super::function::Function;
 use super::options::Options;
-use super::shape::{self, Shape};
+use super::shape::{self, Boxing, Shape};
 use super::{Mode, parameters};
 use crate::names;
 
@@ -42,10 +42,7 @@ pub(super) fn function(
     }
     let code = Code::new(options);
     if mode == Mode::Off {
-        let nameable = !shape::is_opaque(&function.sig.output);
-        let result = nameable
-            .then(|| result_type(&shape, &code))
-            .map(|ty| quote!(#ty.value()));
+        let result = named_result(&function, &shape, &code);
         return unmeasured(&function, code.check_only(result));
     }
     let flow = Flow::of_block(&mut function.body);
@@ -67,13 +64,30 @@ fn result_type(shape: &Shape, code: &Code) -> TokenStream {
     let (private, returns) = (&code.private, local("__returns"));
     let returned = match shape {
         Shape::Future(output) => return quote!(#private::Returns::<#output>::new()),
-        Shape::Boxed(again) => quote_spanned!(again.span()=> future()),
+        Shape::Boxed(_) => quote!(future()),
         _ => quote!(value()),
     };
     quote!({
         let #returns = #private::Returns::new();
         if false { return #returns.#returned; }
         #returns
+    })
+}
+
+/// An expression of the type that ends the call, if the signature gives all of it.
+fn named_result(function: &Function, shape: &Shape, code: &Code) -> Option<TokenStream> {
+    let private = &code.private;
+    let ty = match (shape, &function.sig.output) {
+        (Shape::Future(output), _) => output.to_token_stream(),
+        (_, ReturnType::Type(_, ty)) => ty.to_token_stream(),
+        (_, ReturnType::Default) => quote!(()),
+    };
+    let is_open = ["impl", "_"]
+        .iter()
+        .any(|hole| flow::mentions(ty.clone(), hole));
+    (!is_open).then(|| match shape {
+        Shape::Boxed(_) => quote!(#private::any::<<#ty as ::core::future::Future>::Output>()),
+        _ => quote!(#private::any::<#ty>()),
     })
 }
 
@@ -88,42 +102,24 @@ struct Expansion<'a> {
 
 impl Expansion<'_> {
     fn expand(mut self, shape: &Shape) -> TokenStream {
-        let Code {
-            private,
-            call,
-            value,
-            ..
-        } = &self.code;
-        let (private, call, value) = (private.clone(), call.clone(), value.clone());
-        let declared = result_type(&Shape::Value, &self.code);
-        let inferred = quote!(#private::Returns::new());
-        let measured = || {
-            let (output, finisher) = (result_type(shape, &self.code), self.code.finisher());
-            quote!(#private::measure(#value, #call, #output, #finisher))
-        };
+        let value = self.code.value.clone();
         let (body_type, end) = match shape {
             Shape::Never | Shape::Closure => return self.in_return_position(shape),
             Shape::Value => {
                 let finish = self.code.finish(&quote!(&#value));
-                (declared, quote!(#finish #value))
+                (self.declared_type(), quote!(#finish #value))
             }
-            Shape::Future(_) => (inferred, measured()),
-            Shape::Boxed(again) => {
-                let measured = measured();
+            Shape::Future(_) => (self.inferred_type(), self.measured(shape)),
+            Shape::Boxed(boxing) => {
                 // Measuring inside the body's own box saves a second one.
-                let single_exit = !self.flow.leaves && !self.flow.hidden;
-                match single_exit
-                    .then(|| shape::unbox_tail(&mut self.function.body, &measured))
-                    .flatten()
+                let measured = self.measured(shape);
+                if !self.flow.leaves
+                    && !self.flow.hidden
+                    && let Some(boxed) = shape::unbox_tail(&mut self.function.body, &measured)
                 {
-                    Some(boxed) => (inferred, boxed),
-                    None => {
-                        let private = self.code.private_at(again.span());
-                        (
-                            declared,
-                            quote_spanned!(again.span()=> #private::#again(#measured)),
-                        )
-                    }
+                    (self.inferred_type(), boxed)
+                } else {
+                    (self.declared_type(), self.boxed_again(boxing, &measured))
                 }
             }
         };
@@ -140,6 +136,47 @@ impl Expansion<'_> {
             let #value = #body;
             #end
         })
+    }
+
+    fn declared_type(&self) -> TokenStream {
+        result_type(&Shape::Value, &self.code)
+    }
+
+    fn inferred_type(&self) -> TokenStream {
+        let private = &self.code.private;
+        quote!(#private::Returns::new())
+    }
+
+    /// The future that the body gave, now in charge of the call.
+    fn measured(&self, shape: &Shape) -> TokenStream {
+        let Code {
+            private,
+            call,
+            value,
+            ..
+        } = &self.code;
+        let (output, finisher) = (result_type(shape, &self.code), self.code.finisher());
+        quote!(#private::measure(#value, #call, #output, #finisher))
+    }
+
+    fn boxed_again(&self, boxing: &Boxing, measured: &TokenStream) -> TokenStream {
+        let Code {
+            private,
+            call,
+            value,
+            ..
+        } = &self.code;
+        match *boxing {
+            Boxing::Pinned => quote!(#private::Box::pin(#measured)),
+            Boxing::Unpinned => quote!(#private::Box::new(#measured)),
+            // Through one trait, so that a wrong type gives one error.
+            Boxing::Alias(option) => {
+                let span = Span::call_site().located_at(option);
+                let arguments = code::relocated(&quote!(#value, #call), span);
+                let (private, finisher) = (self.code.private_at(span), self.code.finisher());
+                quote_spanned!(span=> #private::BoxedFuture::measured(#arguments, #finisher))
+            }
+        }
     }
 
     /// The body, with the type that is expected of it. The idle branch keeps the code after a body
@@ -233,5 +270,5 @@ impl Expansion<'_> {
 
 /// Whether the return type is unknown until the body has been checked.
 fn is_wholly_opaque(function: &Function) -> bool {
-    matches!(&function.sig.output, syn::ReturnType::Type(_, ty) if matches!(shape::bare(ty), syn::Type::ImplTrait(_)))
+    matches!(&function.sig.output, ReturnType::Type(_, ty) if matches!(shape::bare(ty), Type::ImplTrait(_)))
 }

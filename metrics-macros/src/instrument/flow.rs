@@ -134,7 +134,7 @@ impl Walker<'_> {
                             label.ident.span().located_at(exit.return_token.span),
                         ),
                     }),
-                    expr: exit.expr.take(),
+                    expr: exit.expr.take().map(unlike_a_labelled_block),
                 });
             }
             (Expr::Try(question), _) => {
@@ -175,6 +175,16 @@ impl Walker<'_> {
     fn escapes(&self, label: Option<&Lifetime>) -> bool {
         label.map_or(self.loops == 0, |label| !self.labels.contains(label))
     }
+}
+
+/// The compiler warns that `break 'label { .. }` and `break 'label loop { .. }` are easy to misread.
+fn unlike_a_labelled_block(mut value: Box<Expr>) -> Box<Expr> {
+    if let Expr::Block(_) | Expr::Unsafe(_) | Expr::Loop(_) | Expr::While(_) | Expr::ForLoop(_) =
+        *value
+    {
+        *value = Expr::Verbatim(quote!((#value)));
+    }
+    value
 }
 
 /// Whether this is a well-known macro that neither returns nor awaits, with arguments that do not.

@@ -1,7 +1,7 @@
 //! What a function returns, as far as its syntax tells.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote_spanned};
+use quote::quote;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
@@ -9,7 +9,6 @@ use syn::{
     TypeParamBound, parse_quote,
 };
 
-use super::flow::mentions;
 use super::function::Function;
 
 type Bounds = Punctuated<TypeParamBound, Token![+]>;
@@ -24,8 +23,15 @@ pub(super) enum Shape {
     Closure,
     /// `impl Future`, with its output.
     Future(Box<Type>),
-    /// A future in a box, with the name of the function that boxes it again.
-    Boxed(Ident),
+    Boxed(Boxing),
+}
+
+/// How a returned future is boxed, and so has to be boxed again.
+pub(super) enum Boxing {
+    Pinned,
+    Unpinned,
+    /// Behind an alias, says the `future` option at this span.
+    Alias(Span),
 }
 
 impl Shape {
@@ -42,10 +48,7 @@ impl Shape {
         match (future, recognised, ty) {
             (None | Some((_, true)), Some(shape), _) => Ok(shape),
             (Some((key, true)), None, Some(Type::Path(_) | Type::Macro(_))) if !is_async => {
-                Ok(Self::Boxed(Ident::new(
-                    "pin_again",
-                    Span::call_site().located_at(key.span()),
-                )))
+                Ok(Self::Boxed(Boxing::Alias(key.span())))
             }
             (Some((key, true)), ..) => {
                 let message = "`future` is for a plain `fn` that returns an alias of \
@@ -59,25 +62,21 @@ impl Shape {
     }
 
     fn of_future(ty: &Type, body: &Block) -> Option<Self> {
-        let boxed = |function| Some(Self::Boxed(Ident::new(function, Span::call_site())));
         if let Type::ImplTrait(opaque) = ty {
             return future_output(&opaque.bounds).map(|output| Self::Future(Box::new(output)));
         }
         if is_pinned_future(ty) {
-            return boxed("pin_again");
+            return Some(Self::Boxed(Boxing::Pinned));
         }
         if let Some(bounds) = argument_of(ty, "Box").and_then(bounds_of) {
             let unpin = traits(bounds).any(|name| name.ident == "Unpin");
-            return future_output(bounds)
-                .filter(|_| unpin)
-                .and(boxed("box_again"));
+            return (unpin && future_output(bounds).is_some())
+                .then_some(Self::Boxed(Boxing::Unpinned));
         }
         // An `async` block has no name, so an alias for a box of one must be a boxed future.
         let is_alias = last_segment(ty).is_some_and(|last| last.ident != "Pin");
         let pins_async = matches!(tail(body).and_then(pinned), Some(Expr::Async(_)));
-        (is_alias && pins_async)
-            .then_some(())
-            .and(boxed("pin_again"))
+        (is_alias && pins_async).then_some(Self::Boxed(Boxing::Pinned))
     }
 }
 
@@ -150,7 +149,8 @@ fn future_output(bounds: &Bounds) -> Option<Type> {
         GenericArgument::AssocType(output) if output.ident == "Output" => Some(output.ty.clone()),
         _ => None,
     });
-    let mut output = output.unwrap_or_else(|| parse_quote!(_));
+    // With other arguments it is some other trait of that name.
+    let mut output = output.or_else(|| future.arguments.is_none().then(|| parse_quote!(_)))?;
     InferUnnameable.visit_type_mut(&mut output);
     traits(bounds).all(kept).then_some(output)
 }
@@ -190,11 +190,6 @@ fn hides_closure(ty: &Type, tail: Option<&Expr>) -> bool {
         Type::Array(array) => hides_closure(&array.elem, None),
         _ => false,
     }
-}
-
-/// Whether the return type has a part that the body decides.
-pub(super) fn is_opaque(output: &ReturnType) -> bool {
-    matches!(output, ReturnType::Type(_, ty) if mentions(ty.to_token_stream(), "impl"))
 }
 
 /// Whether the name of the return type, or of a returned future's output, ends in `Result`.
@@ -251,9 +246,9 @@ pub(super) fn unbox_tail(body: &mut Block, replacement: &TokenStream) -> Option<
     let boxing = tail(body)?;
     let future = pinned(boxing)?.clone();
     let boxed = match boxing {
-        Expr::Call(syn::ExprCall { func, .. }) => quote::quote!(#func(#replacement)),
+        Expr::Call(syn::ExprCall { func, .. }) => quote!(#func(#replacement)),
         Expr::MethodCall(syn::ExprMethodCall { method, .. }) => {
-            quote_spanned!(Span::call_site()=> #replacement.#method())
+            quote!(#replacement.#method())
         }
         _ => return None,
     };

@@ -2,6 +2,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
+use syn::parse_quote;
 use syn::spanned::Spanned;
 
 use super::model::{Field, Struct};
@@ -61,7 +62,12 @@ pub(super) fn implementation(model: &Struct) -> TokenStream {
 /// Impls beside the error, so that each use of the struct does not add another.
 pub(super) fn fallback(model: &Struct, error: syn::Error) -> TokenStream {
     let (ident, runtime) = (&model.input.ident, &model.runtime);
-    let (parameters, arguments, bounds) = model.input.generics.split_for_impl();
+    let mut generics = model.input.generics.clone();
+    generics
+        .make_where_clause()
+        .predicates
+        .push(parse_quote!(Self: 'static));
+    let (parameters, arguments, bounds) = generics.split_for_impl();
     let error = error.into_compile_error();
     let body = quote!({ #runtime::__private::never() });
     quote! {

@@ -118,12 +118,32 @@ impl<F: fmt::Debug, S: Series, E> fmt::Debug for Measured<F, S, E> {
     }
 }
 
-#[inline]
-pub fn pin_again<F>(future: F) -> Pin<Box<F>> {
-    Box::pin(future)
+/// What the `future` option promises that a return type is.
+#[diagnostic::on_unimplemented(
+    message = "`future` needs an alias of `Pin<Box<dyn Future>>`, and this is `{Self}`",
+    label = "remove this option, or return `impl Future`"
+)]
+pub trait BoxedFuture<T> {
+    fn measured<S, E>(self, call: Call<S>, finish: E) -> Self
+    where
+        S: Series + Send + Sync + 'static,
+        E: Fn(&mut Call<S>, &T) + Send + Sync + 'static;
 }
 
-#[inline]
-pub fn box_again<F>(future: F) -> Box<F> {
-    Box::new(future)
+macro_rules! boxed_futures {
+    ($([$($bound:ident),*])*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<'a, T: 'a> BoxedFuture<T> for Pin<Box<dyn Future<Output = T> $(+ $bound)* + 'a>> {
+            #[inline]
+            fn measured<S, E>(self, call: Call<S>, finish: E) -> Self
+            where
+                S: Series + Send + Sync + 'static,
+                E: Fn(&mut Call<S>, &T) + Send + Sync + 'static,
+            {
+                Box::pin(measure(self, call, Returns::new(), finish))
+            }
+        }
+    )*};
 }
+
+boxed_futures!([] [Send] [Sync] [Send, Sync] [Unpin] [Send, Unpin] [Sync, Unpin] [Send, Sync, Unpin]);

@@ -20,11 +20,13 @@ mod question_mark;
 mod returns;
 mod site;
 
+pub use std::boxed::Box;
+
 pub use api::chosen::inherited as __metertree_inherited;
 pub use call::{COUNTED, Call, METERED, TIMED, settle};
 pub use declaration::Declaration;
 pub use fields::{Enclosure, Global, Keys, NotAFamily};
-pub use future::{box_again, measure, pin_again, watch};
+pub use future::{BoxedFuture, measure, watch};
 pub use label::{LabelText, Labelling, label};
 pub use question_mark::{Branch, branch, from_residual};
 pub use returns::{Returns, any, is_error, never, of_error, of_result};

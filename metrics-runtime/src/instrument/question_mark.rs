@@ -29,6 +29,24 @@ pub trait FromResidual<R> {
     fn from_residual(residual: R) -> Self;
 }
 
+/// `From`, with the message that the compiler has for `?`.
+#[diagnostic::on_unimplemented(
+    message = "`?` couldn't convert the error to `{Self}`",
+    label = "the trait `From<{E}>` is not implemented for `{Self}`"
+)]
+pub trait ErrorFrom<E> {
+    #[track_caller]
+    fn error_from(error: E) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<E, F: From<E>> ErrorFrom<E> for F {
+    #[inline]
+    fn error_from(error: E) -> Self {
+        F::from(error)
+    }
+}
+
 #[inline]
 pub fn branch<T: Try>((operand,): (T,)) -> Branch<T::Residual, T::Output> {
     operand.branch()
@@ -99,10 +117,10 @@ impl<T, E> Try for Poll<Option<Result<T, E>>> {
     }
 }
 
-impl<T, E, F: From<E>> FromResidual<Result<Infallible, E>> for Result<T, F> {
+impl<T, E, F: ErrorFrom<E>> FromResidual<Result<Infallible, E>> for Result<T, F> {
     #[inline]
     fn from_residual(Err(error): Result<Infallible, E>) -> Self {
-        Err(F::from(error))
+        Err(F::error_from(error))
     }
 }
 
@@ -120,16 +138,16 @@ impl<B, C> FromResidual<ControlFlow<B, Infallible>> for ControlFlow<B, C> {
     }
 }
 
-impl<T, E, F: From<E>> FromResidual<Result<Infallible, E>> for Poll<Result<T, F>> {
+impl<T, E, F: ErrorFrom<E>> FromResidual<Result<Infallible, E>> for Poll<Result<T, F>> {
     #[inline]
     fn from_residual(Err(error): Result<Infallible, E>) -> Self {
-        Poll::Ready(Err(F::from(error)))
+        Poll::Ready(Err(F::error_from(error)))
     }
 }
 
-impl<T, E, F: From<E>> FromResidual<Result<Infallible, E>> for Poll<Option<Result<T, F>>> {
+impl<T, E, F: ErrorFrom<E>> FromResidual<Result<Infallible, E>> for Poll<Option<Result<T, F>>> {
     #[inline]
     fn from_residual(Err(error): Result<Infallible, E>) -> Self {
-        Poll::Ready(Some(Err(F::from(error))))
+        Poll::Ready(Some(Err(F::error_from(error))))
     }
 }

@@ -77,6 +77,19 @@ impl Queue {
 }
 
 #[metered]
+fn returns_a_loop(mut left: u8) -> u8 {
+    if left > 1 {
+        return loop {
+            left /= 2;
+            if left < 2 {
+                break left;
+            }
+        };
+    }
+    0
+}
+
+#[metered]
 #[expect(dead_code)]
 fn unused() {
     todo!()
@@ -121,6 +134,7 @@ fn strictly_linted_code_is_measured() {
             .nested(String::new(), String::new(), 0, (1, 0))
             .is_err()
     );
+    assert_eq!(returns_a_loop(4), 1);
     unused_argument(unused_mut(String::new()));
     block_on(unused_argument_later(String::new()));
     assert_eq!(block_on(unused_result()), None);
