@@ -202,7 +202,7 @@ impl<'a> Code<'a> {
 
     fn is_err(&self, reference: &TokenStream) -> TokenStream {
         let private = &self.private;
-        quote!(#private::Returns::like(#reference).is_err(#reference))
+        quote!(#private::is_err(#reference))
     }
 
     /// Ends the call, whose result `reference` points to.

@@ -10,7 +10,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Lifetime, ReturnType, Type};
+use syn::{Lifetime, ReturnType};
 
 use super::code::{self, Code, local};
 use super::flow::{self, Exits, Flow};
@@ -126,7 +126,7 @@ impl Expansion<'_> {
         let (prologue, body) = if self.flow.hidden && !self.function.tracks_caller() {
             (quote!(), self.nested())
         } else {
-            self.in_place(shape)
+            self.in_place()
         };
         let (declare_call, returns) = (self.code.declare_call(), &self.returns);
         self.function.with_statements(quote! {
@@ -186,25 +186,18 @@ impl Expansion<'_> {
         quote!(if false { #returns.value() } else #body)
     }
 
-    fn in_place(&mut self, shape: &Shape) -> (TokenStream, TokenStream) {
+    fn in_place(&mut self) -> (TokenStream, TokenStream) {
         let label = Lifetime::new("'__body", Span::mixed_site());
         flow::redirect(&mut self.function.body, &self.code, Exits::Break(&label));
         let Self {
             start,
             returns,
-            code: Code { call, private, .. },
+            code: Code { call, .. },
             ..
         } = &self;
         let mut prologue = start.clone();
         if self.flow.hidden {
-            // A macro that returns early nearly always returns an error.
-            let known = matches!(shape, Shape::Value) && !is_wholly_opaque(&self.function);
-            let outcome = if known {
-                quote!(#returns.early_outcome())
-            } else {
-                quote!(#private::Outcome::Ok)
-            };
-            prologue.extend(quote!(#call.exit.unseen(#outcome);));
+            prologue.extend(quote!(#call.exit.unseen(#returns.early_outcome());));
         }
         let body = self.typed_body();
         let body = if self.flow.leaves {
@@ -248,8 +241,8 @@ impl Expansion<'_> {
             && self.flow.hidden
             && self.function.sig.asyncness.is_some()
         {
-            let (private, body) = (&self.code.private, self.function.body.to_token_stream());
-            let inside = self.inside(quote!(if false { #private::never() } else #body));
+            let body = self.function.body.to_token_stream();
+            let inside = self.inside(quote!(if false { loop {} } else #body));
             let awaited = self.awaited(inside);
             return self
                 .function
@@ -266,9 +259,4 @@ impl Expansion<'_> {
         self.function
             .with_prologue(quote!(#declare_call #start #unseen))
     }
-}
-
-/// Whether the return type is unknown until the body has been checked.
-fn is_wholly_opaque(function: &Function) -> bool {
-    matches!(&function.sig.output, ReturnType::Type(_, ty) if matches!(shape::bare(ty), Type::ImplTrait(_)))
 }

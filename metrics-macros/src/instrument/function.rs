@@ -135,7 +135,13 @@ impl Function {
 
     /// The function with `prologue` ahead of its own statements.
     pub(super) fn with_prologue(&self, prologue: TokenStream) -> TokenStream {
-        let statements = &self.body.stmts;
-        self.with_statements(quote!(#prologue #(#statements)*))
+        let (body, statements) = (&self.body, &self.body.stmts);
+        // Braces keep the body's items from coming after a statement, but are linted around a
+        // lone expression.
+        if statements.len() > 1 && !prologue.is_empty() {
+            self.with_statements(quote!(#prologue #body))
+        } else {
+            self.with_statements(quote!(#prologue #(#statements)*))
+        }
     }
 }

@@ -1,8 +1,6 @@
 //! Moves a function's parameters into the closure or `async` block that its body runs in, so that
 //! they are still dropped after its locals and temporaries, and from last to first.
 
-use std::mem;
-
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::{
@@ -72,21 +70,27 @@ fn bind_again(parameter: &mut PatType, index: usize) -> TokenStream {
         .collect();
     let conditions = quote!(#(#conditions)*);
 
-    let (outer, whole) = match plain_name(&parameter.pat) {
-        // Clippy objects to any use of the user's own `_name`.
+    let pattern = (*parameter.pat).clone();
+    let (whole, source) = match plain_name(&pattern) {
+        // Clippy objects to a use of the user's own `_name`, and to binding it without an effect.
         Some(name) if name.to_string().starts_with('_') => {
-            (Ident::new(&name.to_string(), Span::mixed_site()), None)
+            let name = Ident::new(&name.to_string(), Span::mixed_site());
+            *parameter.pat = parse_quote!(#name);
+            (None, quote!(::core::convert::identity(#name)))
         }
-        Some(name) => (name.clone(), None),
+        Some(name) => {
+            *parameter.pat = parse_quote!(#name);
+            (None, name.to_token_stream())
+        }
         None => {
-            // What the pattern leaves behind stays in this local, as it would in the parameter.
             let name = format_ident!("__arg{index}", span = Span::mixed_site());
+            *parameter.pat = parse_quote!(#name);
+            // What the pattern leaves behind stays in this local, as it would in the parameter.
             (
-                name.clone(),
                 Some(quote!(#conditions let mut #name = #name;)),
+                name.to_token_stream(),
             )
         }
     };
-    let pattern = mem::replace(&mut *parameter.pat, parse_quote!(#outer));
-    quote!(#whole #conditions #(#lints)* let #pattern = #outer;)
+    quote!(#whole #conditions #(#lints)* let #pattern = #source;)
 }

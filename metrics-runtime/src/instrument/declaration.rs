@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::panic::Location;
 
+use super::call::{COUNTED, METERED};
 use super::path;
-use crate::id::{Spec, text};
+use crate::id::{Options, Spec, text};
 use crate::registry::{Problem, Registry};
 use crate::sync::Lock;
 
@@ -89,22 +90,26 @@ impl Declaration {
     }
 
     /// Claims a name, so it is called once.
-    pub(super) fn spec(&self, registry: &Registry) -> Spec {
+    pub(super) fn spec(&self, depth: u8, registry: &Registry) -> Spec {
         let segments = match self.name {
             Name::Given(name) => name.split('.').map(str::to_owned).collect(),
             Name::Automatic { module, inner_type } => path::segments(module, inner_type()),
         };
         let mut spec = Spec::path(segments.iter().map(String::as_str)).labels(self.label_keys);
+        for (key, value) in self.constant_labels {
+            spec = spec.constant_label(key, value);
+        }
         spec.location = self.location;
         spec.options.help = self.help.map(Into::into);
         spec.options.max_series = self.max_series;
         spec.options.windows = self.windows;
+        spec.options.timed = depth != COUNTED;
+        spec.options.metered = depth == METERED;
+        let is_given = matches!(self.name, Name::Given(_));
         spec.leaf = registry
             .extension::<Claims>()
-            .leaf_for(self, &spec, registry);
-        self.constant_labels
-            .iter()
-            .fold(spec, |spec, (key, value)| spec.constant_label(key, value))
+            .leaf_for(&spec, is_given, registry);
+        spec
     }
 }
 
@@ -114,49 +119,63 @@ struct Claims(Lock<HashMap<String, Claim>>);
 
 struct Claim {
     first: &'static Location<'static>,
-    /// The last segment for all that give this path as their `name`.
-    given: Option<Box<str>>,
+    /// Those that gave this path as their `name`, with the last segment that each got.
+    given: Vec<(Options, Box<str>)>,
     /// The last segments that were handed out in place of this path's own.
     suffixed: Vec<Box<str>>,
 }
 
+impl Claim {
+    /// The last segment of those that gave this name, unless one series cannot hold them all.
+    fn shared_with(&self, new: &Options) -> Option<&str> {
+        let rivals = self
+            .given
+            .iter()
+            .filter(|(old, _)| old.constant_labels == new.constant_labels);
+        let agrees = |(old, _): &&(Options, _)| {
+            (old.timed, old.metered, &old.label_keys) == (new.timed, new.metered, &new.label_keys)
+        };
+        let mut rivals = rivals.peekable();
+        let partner = if rivals.peek().is_some() {
+            rivals.find(agrees)
+        } else {
+            self.given.first()
+        };
+        partner.map(|(_, leaf)| &**leaf)
+    }
+}
+
 impl Claims {
-    fn leaf_for(&self, declaration: &Declaration, spec: &Spec, registry: &Registry) -> Box<str> {
-        let Declaration { location, name, .. } = *declaration;
-        let is_given = matches!(name, Name::Given(_));
+    fn leaf_for(&self, spec: &Spec, is_given: bool, registry: &Registry) -> Box<str> {
         let path = [&spec.parents[..], std::slice::from_ref(&spec.leaf)]
             .concat()
             .join(".");
         let mut claims = self.0.lock();
-        let Some(claim) = claims.get_mut(&path) else {
-            let given = is_given.then(|| spec.leaf.clone());
-            claims.insert(
-                path,
-                Claim {
-                    first: location,
-                    given,
-                    suffixed: Vec::new(),
-                },
-            );
-            return spec.leaf.clone();
-        };
-        if let Some(shared) = claim.given.as_ref().filter(|_| is_given) {
-            return shared.clone();
-        }
-
-        let leaf = with_suffix(&spec.leaf, location, &claim.suffixed);
-        claim.suffixed.push(leaf.clone());
-        if is_given {
-            claim.given = Some(leaf.clone());
-        }
-        let first = claim.first;
-        drop(claims);
-        registry.problem(Problem::NAME_CLASH, (&path, &leaf), || {
-            format!(
-                "the functions at {first} and {location} are both called {path}, so the second is \
-                 reported as {leaf}; give one of them a `name`"
-            )
+        let is_first = !claims.contains_key(&path);
+        let claim = claims.entry(path.clone()).or_insert(Claim {
+            first: spec.location,
+            given: Vec::new(),
+            suffixed: Vec::new(),
         });
+        let shared = claim.shared_with(&spec.options).filter(|_| is_given);
+        let leaf = match shared.or(is_first.then_some(&spec.leaf)) {
+            Some(leaf) => leaf.into(),
+            None => {
+                let (first, second) = (claim.first, spec.location);
+                let leaf = with_suffix(&spec.leaf, second, &claim.suffixed);
+                claim.suffixed.push(leaf.clone());
+                registry.problem(Problem::NAME_CLASH, (&path, &leaf), || {
+                    format!(
+                        "the functions at {first} and {second} are both called {path} and cannot \
+                         share a series, so the second is reported as {leaf}; give it another `name`"
+                    )
+                });
+                leaf
+            }
+        };
+        if is_given {
+            claim.given.push((spec.options.clone(), leaf.clone()));
+        }
         leaf
     }
 }

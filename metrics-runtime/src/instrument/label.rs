@@ -89,6 +89,7 @@ pub fn label<T: Label + ?Sized>(value: &T) -> LabelText<'_> {
 macro_rules! label_values {
     ($([$($ty:ty),*] |$value:ident| $label:expr;)*) => {$($(
         #[diagnostic::do_not_recommend]
+        #[allow(clippy::unnecessary_cast, reason = "one cast serves every width")]
         impl Label for $ty {
             #[inline]
             fn __label(&self) -> LabelText<'_> {

@@ -29,7 +29,7 @@ pub use fields::{Enclosure, Global, Keys, NotAFamily};
 pub use future::{BoxedFuture, measure, watch};
 pub use label::{LabelText, Labelling, label};
 pub use question_mark::{Branch, branch, from_residual};
-pub use returns::{Returns, any, is_error, never, of_error, of_result};
+pub use returns::{Returns, any, is_err, is_error, never, of_error, of_result};
 pub use site::{LabelledSite, Site};
 
 pub use crate::data::Outcome;

@@ -1,7 +1,9 @@
 //! The type of a result, and what can be learnt from its value.
 
+use std::any::type_name;
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
-use std::ops::Deref;
+use std::mem::discriminant;
 
 use crate::data::Outcome;
 
@@ -19,11 +21,6 @@ impl<T> Copy for Returns<T> {}
 impl<T> Returns<T> {
     #[inline(always)]
     pub fn new() -> Self {
-        Self(PhantomData)
-    }
-
-    #[inline(always)]
-    pub fn like(_: &T) -> Self {
         Self(PhantomData)
     }
 
@@ -48,77 +45,60 @@ impl<T> Returns<T> {
     pub fn run(self, body: impl FnOnce() -> T) -> T {
         body()
     }
-}
 
-/// Where `T` is known to be a `Result`, these are found before the methods of [`NotAResult`].
-impl<T: Fallible> Returns<T> {
+    /// The likely outcome of a `return` that a macro hides.
     #[inline(always)]
-    pub fn is_err(&self, value: &T) -> bool {
-        value.is_err()
-    }
-
-    #[inline(always)]
-    pub fn early_outcome(&self) -> Outcome {
-        T::EARLY
+    pub fn early_outcome(self) -> Outcome {
+        if is_result::<T>() {
+            Outcome::Error
+        } else {
+            Outcome::Ok
+        }
     }
 }
 
-impl<T> Deref for Returns<T> {
-    type Target = NotAResult;
+/// Whether `value` is an `Err`. Optimised, this is a constant or a test of the discriminant.
+///
+/// Dispatch by trait would have to know `T` where the call is written. It would miss a `Result`
+/// behind a type parameter, and reject a value whose type is inferred from its later use.
+#[inline(always)]
+pub fn is_err<T>(value: &T) -> bool {
+    is_result::<T>() && variant(value) == variant(&Err::<(), ()>(()))
+}
+
+#[inline(always)]
+fn is_result<T>() -> bool {
+    type_name::<T>().starts_with("core::result::Result<")
+}
+
+/// A number for the variant. Discriminants of different types compare only through their hashes.
+#[inline(always)]
+fn variant<T>(value: &T) -> u64 {
+    let mut bits = Bits(0);
+    discriminant(value).hash(&mut bits);
+    bits.finish()
+}
+
+struct Bits(u64);
+
+impl Hasher for Bits {
+    #[inline(always)]
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = bytes
+            .iter()
+            .fold(self.0, |bits, byte| bits << 8 | u64::from(*byte));
+    }
 
     #[inline(always)]
-    fn deref(&self) -> &NotAResult {
-        &NotAResult
-    }
-}
-
-pub struct NotAResult;
-
-impl NotAResult {
-    #[inline(always)]
-    pub fn is_err<T>(&self, _: &T) -> bool {
-        false
+    fn write_isize(&mut self, number: isize) {
+        self.0 = number as u64;
     }
 
     #[inline(always)]
-    pub fn early_outcome(&self) -> Outcome {
-        Outcome::Ok
+    fn finish(&self) -> u64 {
+        self.0
     }
 }
-
-pub trait Fallible {
-    /// The likely outcome of a return that a macro hides.
-    const EARLY: Outcome = Outcome::Ok;
-
-    #[inline(always)]
-    fn is_err(&self) -> bool {
-        false
-    }
-}
-
-impl<T, E> Fallible for Result<T, E> {
-    const EARLY: Outcome = Outcome::Error;
-
-    #[inline(always)]
-    fn is_err(&self) -> bool {
-        Result::is_err(self)
-    }
-}
-
-/// `todo!()` behind `impl Trait` has no type yet when the method is chosen, so it is taken for a
-/// result. It then falls back to `()` or to `!`, depending on the edition.
-impl Fallible for Never {}
-impl Fallible for () {}
-
-pub trait Function {
-    type Output;
-}
-
-impl<T> Function for fn() -> T {
-    type Output = T;
-}
-
-type Never = <fn() -> ! as Function>::Output;
 
 #[diagnostic::on_unimplemented(
     message = "`error_labels` needs a `Result`, and this is `{Self}`",
@@ -164,4 +144,36 @@ pub fn any<T>() -> T {
 /// For code that never runs.
 pub fn never() -> ! {
     unreachable!("metertree generates this call behind `if false`")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+    use std::num::NonZero;
+
+    use super::*;
+
+    #[test]
+    fn an_err_is_told_in_every_layout() {
+        fn check<T, E>(ok: T, error: E) {
+            assert!(!is_err(&Ok::<T, E>(ok)) && is_err(&Err::<T, E>(error)));
+        }
+        check((), ());
+        check(1_u8, 1_u64);
+        check(NonZero::<u8>::MAX, ());
+        check((), Box::new(1));
+        check(Err::<(), ()>(()), Ok::<String, u8>(String::new()));
+        assert!(is_err(&Err::<Infallible, u8>(0)) && !is_err(&Ok::<u8, Infallible>(1)));
+    }
+
+    #[test]
+    fn nothing_else_is_an_err() {
+        #[expect(dead_code)]
+        enum Result<T> {
+            Ok(T),
+            Err(T),
+        }
+        assert!(!is_err(&Result::Err(1)) && !is_err(&Some(1)) && !is_err(&true));
+        assert!(!is_err(&[Err::<(), ()>(())]) && !is_err(&Err::<(), ()>));
+    }
 }

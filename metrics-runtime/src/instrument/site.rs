@@ -7,7 +7,6 @@
 
 use once_cell::sync::OnceCell;
 
-use super::call::{COUNTED, METERED};
 use super::declaration::Declaration;
 use super::label::NONE;
 use crate::cell::count_dropped_event;
@@ -63,9 +62,7 @@ impl<M: Metric> Lazy<M> {
         let _inside = Inside::enter();
         Some(self.registered.get_or_init(|| {
             let registry = Registry::global();
-            let mut spec = self.declaration.spec(registry);
-            spec.options.timed = depth != COUNTED;
-            spec.options.metered = depth == METERED;
+            let spec = self.declaration.spec(depth, registry);
             Registered {
                 metric: M::create(&registry.root(), spec),
                 stopwatch: Stopwatch::get(),

@@ -80,11 +80,32 @@ impl Queue {
     fn pop(&self) {}
 }
 
+macro_rules! generated {
+    ($name:ident) => {
+        #[timed(name = "blocks.queue", crate = $crate::support::reexported, labels(size = self.size()))]
+        impl Queue {
+            fn $name(&self) -> Option<u8> {
+                Some(self.size().checked_sub(1)? + 1)
+            }
+
+            const fn size(&self) -> u8 {
+                2
+            }
+        }
+    };
+}
+
+generated!(peek);
+
 #[test]
 fn a_blocks_name_goes_before_each_method() {
     Queue.push();
     Queue.pop();
-    assert_eq!(named("blocks.queue."), ["pop{end=front}", "push"]);
+    assert_eq!(Queue.peek(), Some(2));
+    assert_eq!(
+        named("blocks.queue."),
+        ["peek{size=2}", "pop{end=front}", "push"]
+    );
 }
 
 #[metertree::counted(name = "blocks.outer")]

@@ -24,7 +24,8 @@ fn a_value_passes_through_with_its_expected_type() {
     }
     .assert_took("expr.value{table=user}", WORK);
 
-    let numbers: Vec<u8> = count!("expr.collect", (0..3).collect(),);
+    let inferred_later = count!("expr.collect", (0..3).collect(),);
+    let numbers: Vec<u8> = inferred_later;
     assert!(count!("expr.result", "x".parse::<u8>()).is_err());
     assert!(count!("expr.option", is_error = Option::is_none, numbers.get(5)).is_none());
     assert_eq!(

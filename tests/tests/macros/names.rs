@@ -107,6 +107,32 @@ fn the_same_name_shares_a_series() {
 }
 
 #[test]
+fn the_same_name_loses_nothing_when_the_attributes_differ() {
+    #[timed(name = "names.differing")]
+    fn first() {}
+
+    let line = line!() + 1;
+    #[counted(name = "names.differing")]
+    fn second() {}
+
+    #[timed(name = "names.differing", labels(way = "third"))]
+    fn third() {}
+
+    first();
+    second();
+    third();
+    let suffixes = [
+        String::new(),
+        format!("@names.rs:{line}"),
+        "{way=third}".to_owned(),
+    ];
+    assert_eq!(named("names.differing"), suffixes);
+    for suffix in suffixes {
+        assert_eq!(outcomes(&format!("names.differing{suffix}")), [1, 0, 0, 0]);
+    }
+}
+
+#[test]
 fn collision() {
     macro_rules! twin {
         ($($option:tt)*) => {{

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use metertree::data::{Calls, Outcome};
 
+pub use metertree as reexported;
+
 /// What the attribute under test measures.
 pub struct Depth {
     pub timed: bool,

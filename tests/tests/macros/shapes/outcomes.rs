@@ -73,6 +73,18 @@ fn a_generic_function_has_one_series() {
 }
 
 #[measure]
+fn anything<T>(value: T) -> T {
+    value
+}
+
+#[test]
+fn a_result_is_seen_behind_a_type_parameter() {
+    assert_eq!((anything(1), anything(Some(2))), (1, Some(2)));
+    assert_eq!([Ok(3), Err(4)].map(anything), [Ok(3), Err(4)]);
+    assert_eq!(outcomes(here!("anything")), [3, 1, 0, 0]);
+}
+
+#[measure]
 fn inner_exits() -> Result<u8, ()> {
     fn nested() -> Result<u8, ()> {
         Err(())?

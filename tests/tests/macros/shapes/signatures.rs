@@ -200,6 +200,7 @@ macro_rules! both_ways {
             }
 
             #[measure]
+            #[allow(clippy::diverging_sub_expression)]
             fn unfinished() -> impl Debug {
                 $($first)*
                 fail()
