@@ -102,10 +102,6 @@ impl Descriptor {
         &self.name
     }
 
-    pub(crate) fn kind(&self) -> Kind {
-        self.kind
-    }
-
     pub(crate) fn options(&self) -> &Options {
         self.options.as_deref().unwrap_or(Options::NONE)
     }
@@ -268,6 +264,13 @@ impl SeriesId {
         self.values
             .as_ref()
             .map_or(self.descriptor.serial, |values| values.serial)
+    }
+
+    /// Whether the two are clones of one another, found without reading what they point to.
+    #[inline]
+    pub(crate) fn is_clone_of(&self, other: &Self) -> bool {
+        let values = |id: &Self| id.values.as_ref().map(Arc::as_ptr);
+        Arc::ptr_eq(&self.descriptor, &other.descriptor) && values(self) == values(other)
     }
 
     /// Every identity made before this call has a lower serial, and every later one a higher.

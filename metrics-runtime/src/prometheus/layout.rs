@@ -69,13 +69,9 @@ impl Layout {
         self.families.values()
     }
 
-    /// Points every member at its place in `rows`. If those are the same as last time, this is
-    /// one comparison of integers each.
+    /// Points every member at its place in `rows`.
     pub(super) fn update(&mut self, rows: &[Series]) -> Vec<Clash> {
         let serials = || rows.iter().map(|row| row.id().serial());
-        if serials().eq(self.serials.iter().copied()) {
-            return Vec::new();
-        }
         let mut unplaced: HashMap<u64, usize, BuildHasherDefault<SerialHasher>> =
             serials().zip(0..).collect();
         let moved = self.serials.iter().map(|serial| unplaced.remove(serial));

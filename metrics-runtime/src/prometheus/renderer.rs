@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::layout::{Clash, Layout, Style};
 use super::{Buckets, Format, samples};
-use crate::data::Snapshot;
+use crate::data::Series;
 use crate::registry::Problem;
 use crate::{Reader, Registry};
 
@@ -13,13 +13,10 @@ use crate::{Reader, Registry};
 /// This names each series afresh. A [`Renderer`] that is kept is many times faster.
 pub fn render(registry: &Registry, format: Format) -> String {
     let (mut layout, mut text) = (Layout::new(Style::default()), String::new());
-    write(
-        &mut layout,
-        registry,
-        &registry.snapshot(),
-        format,
-        &mut text,
-    );
+    let snapshot = registry.snapshot();
+    let rows = snapshot.iter().as_slice();
+    arrange(&mut layout, registry, rows);
+    write(&layout, rows, format, &mut text);
     text
 }
 
@@ -44,6 +41,7 @@ pub struct Renderer {
     registry: Registry,
     reader: Reader,
     layout: Layout,
+    rows: Vec<Series>,
     last_length: usize,
 }
 
@@ -58,6 +56,7 @@ impl Renderer {
             registry: registry.clone(),
             reader,
             layout: Layout::new(style),
+            rows: Vec::new(),
             last_length: 0,
         }
     }
@@ -78,15 +77,21 @@ impl Renderer {
         let mut style = self.layout.style().clone();
         change(&mut style);
         self.layout = Layout::new(style);
+        self.rows.clear();
         self
     }
 
     /// Reads the registry and appends its series to `out`.
     pub fn render(&mut self, format: Format, out: &mut String) {
-        let snapshot = self.reader.read_totals(self.registry.now());
+        if !self
+            .reader
+            .update_totals(self.registry.now(), &mut self.rows)
+        {
+            arrange(&mut self.layout, &self.registry, &self.rows);
+        }
         let start = out.len();
         out.reserve(self.last_length + self.last_length / 16);
-        write(&mut self.layout, &self.registry, &snapshot, format, out);
+        write(&self.layout, &self.rows, format, out);
         self.last_length = out.len() - start;
     }
 }
@@ -97,19 +102,15 @@ impl fmt::Debug for Renderer {
     }
 }
 
-fn write(
-    layout: &mut Layout,
-    registry: &Registry,
-    snapshot: &Snapshot,
-    format: Format,
-    out: &mut String,
-) {
-    let rows = snapshot.iter().as_slice();
+fn arrange(layout: &mut Layout, registry: &Registry, rows: &[Series]) {
     for Clash { id, exposed_as } in layout.update(rows) {
         registry.problem(Problem::NAME_CLASH, ("prometheus", id.name()), || {
             format!("in Prometheus {id} would clash with another series, so it is {exposed_as:?}")
         });
     }
+}
+
+fn write(layout: &Layout, rows: &[Series], format: Format, out: &mut String) {
     for family in layout.families() {
         samples::write_family(out, family, rows, format);
     }

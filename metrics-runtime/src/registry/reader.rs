@@ -98,7 +98,7 @@ impl Registry {
         };
         self.prepare_read(end);
         let mut series = Vec::new();
-        self.visit(&reading, None, |_| true, |row| series.push(row));
+        self.collect(&reading, None, |_| true, &mut series);
         self.log_problems();
         Snapshot { start, end, series }
     }
@@ -161,25 +161,39 @@ impl Registry {
         }
     }
 
-    fn visit(
+    /// Reads every wanted series into `rows`. Rows of totals that are already there, in the right
+    /// place, are brought up to date instead, which is much faster. Returns whether all were.
+    fn collect(
         &self,
         reading: &Reading<'_>,
         cursor: Option<ReaderKey>,
         wanted: impl Fn(&SeriesId) -> bool,
-        mut take: impl FnMut(Series),
-    ) {
+        rows: &mut Vec<Series>,
+    ) -> bool {
         let all = self.0.lists.lock().series.clone();
         // A key that is removed and used again during this read could turn up twice in `all`, since
         // families reuse their series. Its new life waits for the next read.
         let watermark = SeriesId::serial_watermark();
         let wanted = |id: &SeriesId| id.serial() < watermark && wanted(id);
-        let mut patience = Patience::new();
+        let (mut patience, mut next, mut same) = (Patience::new(), 0, true);
         for series in all.iter() {
-            if let Some(mut row) = series.read(cursor, reading.now, wanted, &mut patience) {
-                series.source.complete(reading, &mut row);
-                take(row);
+            if !rows
+                .get_mut(next)
+                .is_some_and(|row| series.update(row, reading.now, &mut patience))
+            {
+                let Some(row) = series.read(cursor, reading.now, wanted, &mut patience) else {
+                    continue;
+                };
+                rows.truncate(next);
+                rows.push(row);
+                same = false;
             }
+            series.source.complete(reading, &mut rows[next]);
+            next += 1;
         }
+        same &= next == rows.len();
+        rows.truncate(next);
+        same
     }
 }
 
@@ -191,7 +205,7 @@ impl Reader {
 
     pub(crate) fn read_at(&mut self, now: Moment) -> Snapshot {
         let start = self.restart_all(now);
-        self.read(Some(self.inbox.key), start, now, |_| true)
+        self.read(start, now, |_| true)
     }
 
     /// Reads only the series with this own interval, or with none.
@@ -199,17 +213,16 @@ impl Reader {
     pub(crate) fn read_due(&mut self, own_interval: Option<Duration>, now: Moment) -> Snapshot {
         let start = self.inbox.since(own_interval);
         self.inbox.starts.lock().apart.insert(own_interval, now);
-        self.read(Some(self.inbox.key), start, now, |id| {
-            id.interval() == own_interval
-        })
+        self.read(start, now, |id| id.interval() == own_interval)
     }
 
-    /// For readers that only ever want totals: the series keep nothing for them. Removed series
-    /// still appear once, last; the others keep their order while none is added or removed.
-    #[cfg(any(feature = "prometheus", feature = "admin"))]
-    pub(crate) fn read_totals(&mut self, now: Moment) -> Snapshot {
+    /// For a reader that only ever wants totals, so that the series keep nothing for it. `rows` are
+    /// those of its last call; of each, only the total is kept up to date. Removed series appear
+    /// once, last. Returns whether the rows are of the same series as before.
+    #[cfg(feature = "prometheus")]
+    pub(crate) fn update_totals(&mut self, now: Moment, rows: &mut Vec<Series>) -> bool {
         let start = self.restart_all(now);
-        self.read(None, start, now, |_| true)
+        self.read_into(None, start, now, |_| true, rows)
     }
 
     fn restart_all(&self, now: Moment) -> Moment {
@@ -221,24 +234,23 @@ impl Reader {
         start
     }
 
-    fn read(
+    fn read(&self, start: Moment, end: Moment, due: impl Fn(&SeriesId) -> bool) -> Snapshot {
+        let mut series = Vec::new();
+        self.read_into(Some(self.inbox.key), start, end, due, &mut series);
+        Snapshot { start, end, series }
+    }
+
+    fn read_into(
         &self,
         cursor: Option<ReaderKey>,
         start: Moment,
         end: Moment,
         due: impl Fn(&SeriesId) -> bool,
-    ) -> Snapshot {
+        rows: &mut Vec<Series>,
+    ) -> bool {
         let (registry, inbox) = (&self.registry, &self.inbox);
         registry.prepare_read(end);
-        let mut series = {
-            let mut lists = registry.0.lists.lock();
-            lists.unclaimed = Graveyard::default();
-            Vec::with_capacity(if inbox.filter.is_none() {
-                lists.series.len()
-            } else {
-                0
-            })
-        };
+        registry.0.lists.lock().unclaimed = Graveyard::default();
         // Taken first, so that a removed series always comes before a live one of its identity.
         let removed = inbox.graveyard.lock().take_where(&due);
         let reading = Reading {
@@ -248,17 +260,13 @@ impl Reader {
             now: end,
             elapsed: end.since(start),
         };
-        registry.visit(
-            &reading,
-            cursor,
-            |id| due(id) && inbox.accepts(id),
-            |row| series.push(row),
-        );
-        removed.add_to(&mut series);
+        let same = registry.collect(&reading, cursor, |id| due(id) && inbox.accepts(id), rows);
+        let live = rows.len();
+        removed.add_to(rows);
         if self.logs_problems {
             registry.log_problems();
         }
-        Snapshot { start, end, series }
+        same && rows.len() == live
     }
 }
 

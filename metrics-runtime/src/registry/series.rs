@@ -30,9 +30,11 @@ pub(crate) struct Reading<'a> {
     /// None for a cumulative snapshot, which must disturb nobody.
     pub(crate) reader: Option<ReaderKey>,
     /// Whether the reader wants totals only. Several clients may take turns at such a reader.
+    #[cfg_attr(not(feature = "oal"), expect(dead_code))]
     pub(crate) pull: bool,
     pub(crate) now: Moment,
     /// The length of this reader's interval.
+    #[cfg_attr(not(feature = "oal"), expect(dead_code))]
     pub(crate) elapsed: Duration,
 }
 
@@ -187,6 +189,25 @@ impl<S: Source + ?Sized> LiveSeries<S> {
         }
         let fresh = state.refresh(&self.source, cursor, Some(now), patience);
         state.row(&self.source, cursor, fresh, now)
+    }
+
+    /// Brings a row of totals up to date, unless it is another series' row.
+    #[inline]
+    pub(super) fn update(&self, row: &mut Series, now: Moment, patience: &mut Patience) -> bool {
+        let mut state = self.state.lock();
+        if !state.id.as_ref().is_some_and(|id| id.is_clone_of(&row.id)) {
+            return false;
+        }
+        if !matches!(row.total, Value::Count(_)) {
+            // Lets go of a distribution, which the merge would otherwise have to copy.
+            (row.interval, row.total) = (Value::Empty, Value::Empty);
+        }
+        state.refresh(&self.source, None, Some(now), patience);
+        match (&state.total, &mut row.total) {
+            (Value::Count(total), Value::Count(shown)) => *shown = *total,
+            (total, shown) => *shown = total.clone(),
+        }
+        true
     }
 
     /// Takes its identity away, and gives the last row for each of `cursors`.

@@ -71,7 +71,10 @@ fn twenty_thousand_short_lived_threads() {
     alone(|| {
         let registry = Registry::new();
         let (totals, mut pipeline) = Totals::of(&registry);
-        let (jobs, waits) = (registry.root().counter("jobs"), registry.root().timer("waits"));
+        let (jobs, waits) = (
+            registry.root().counter("jobs"),
+            registry.root().timer("waits"),
+        );
         let spawn = |threads| {
             for _ in 0..threads {
                 let (jobs, waits) = (jobs.clone(), waits.clone());
@@ -99,15 +102,23 @@ fn a_hundred_thousand_groups_opened_and_closed() {
             for job in jobs {
                 let job = registry.root().keyed("job", job.to_string());
                 job.counter("rows").add(2);
-                job.group("source").timer("waits").record(Duration::from_millis(1));
+                job.group("source")
+                    .timer("waits")
+                    .record(Duration::from_millis(1));
                 job.close();
             }
         };
         let while_unread = growth(|| churn(0..20_000));
         let grown = growth(|| churn(20_000..100_000));
-        assert!(while_unread < 16 * MB && grown < 16 * KB, "{while_unread} {grown}");
+        assert!(
+            while_unread < 16 * MB && grown < 16 * KB,
+            "{while_unread} {grown}"
+        );
         pipeline.flush().unwrap();
-        assert_eq!((totals.get("rows"), totals.get("waits")), (200_000, 100_000));
+        assert_eq!(
+            (totals.get("rows"), totals.get("waits")),
+            (200_000, 100_000)
+        );
     });
 }
 

@@ -24,10 +24,20 @@ fn alone<F: FnOnce()>(body: F) {
     if std::env::var_os(CHILD).is_some() {
         return body();
     }
-    let test = std::any::type_name::<F>().trim_start_matches("faults::").trim_end_matches("::{{closure}}");
-    let child = Command::new(std::env::current_exe().unwrap()).args(["--exact", test]).env(CHILD, "1").output().unwrap();
+    let test = std::any::type_name::<F>()
+        .trim_start_matches("faults::")
+        .trim_end_matches("::{{closure}}");
+    let child = Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", test])
+        .env(CHILD, "1")
+        .output()
+        .unwrap();
     let printed = String::from_utf8_lossy(&child.stdout);
-    assert!(printed.contains("ok. 1 passed"), "{printed}{}", String::from_utf8_lossy(&child.stderr));
+    assert!(
+        printed.contains("ok. 1 passed"),
+        "{printed}{}",
+        String::from_utf8_lossy(&child.stderr)
+    );
 }
 
 /// A healthy reporter that adds up the counts it is given, by the last segment of their name.
@@ -38,7 +48,13 @@ impl Totals {
     fn of(registry: &Registry) -> (Self, Pipeline) {
         let totals = Self::default();
         let builder = metertree::builder().registry(registry.clone());
-        (totals.clone(), builder.reporter(ReporterConfig::instance("totals", totals)).manual().unwrap())
+        (
+            totals.clone(),
+            builder
+                .reporter(ReporterConfig::instance("totals", totals))
+                .manual()
+                .unwrap(),
+        )
     }
 
     fn get(&self, leaf: &str) -> u64 {

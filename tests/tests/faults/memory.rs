@@ -43,8 +43,11 @@ fn timer_bytes_a_thread(events: u32, range: std::ops::Range<f64>) -> usize {
     let timers: Vec<Timer> = (0..200).map(|at| root.timer(at.to_string())).collect();
     let all = growth(|| {
         for event in 0..events {
-            let seconds = range.start * (range.end / range.start).powf(f64::from(event) / f64::from(events));
-            timers.iter().for_each(|timer| timer.record(Duration::from_secs_f64(seconds)));
+            let seconds =
+                range.start * (range.end / range.start).powf(f64::from(event) / f64::from(events));
+            timers
+                .iter()
+                .for_each(|timer| timer.record(Duration::from_secs_f64(seconds)));
         }
     });
     all / timers.len()
@@ -71,7 +74,9 @@ fn a_busy_timer_takes_8_kb_a_thread() {
 fn a_thousand_threads_with_ten_timers_fit_in_80_mb() {
     alone(|| {
         let registry = Registry::new();
-        let timers: Vec<Timer> = (0..10).map(|at| registry.root().timer(at.to_string())).collect();
+        let timers: Vec<Timer> = (0..10)
+            .map(|at| registry.root().timer(at.to_string()))
+            .collect();
         let all_alive = Barrier::new(1_000);
         std::thread::scope(|scope| {
             for _ in 0..1_000 {
@@ -83,10 +88,18 @@ fn a_thousand_threads_with_ten_timers_fit_in_80_mb() {
                 });
             }
         });
-        assert!(registry.snapshot().iter().all(|timer| timer.total().count() == Some(20_000)));
+        assert!(
+            registry
+                .snapshot()
+                .iter()
+                .all(|timer| timer.total().count() == Some(20_000))
+        );
 
         let status = std::fs::read_to_string("/proc/self/status").unwrap();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        let peak = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:"))
+            .unwrap();
         let peak: usize = peak.trim_end_matches("kB").trim().parse().unwrap();
         assert!(peak * KB <= 80 * MB, "{peak} kB");
     });
@@ -101,7 +114,12 @@ fn warm_recording_allocates_nothing_between_reads() {
 
     alone(|| {
         let root = metertree::root();
-        let (counter, gauge, stats, sizes) = (root.counter("a"), root.gauge("b"), root.stats("c"), root.histogram("d"));
+        let (counter, gauge, stats, sizes) = (
+            root.counter("a"),
+            root.gauge("b"),
+            root.stats("c"),
+            root.histogram("d"),
+        );
         let family: Family<Counter, 2> = root.metric(Spec::new("e").max_series(1));
         let handles = || {
             for value in 0..1_000 {

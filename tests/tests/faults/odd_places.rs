@@ -21,7 +21,11 @@ impl Handles {
         static HANDLES: OnceLock<Handles> = OnceLock::new();
         HANDLES.get_or_init(|| {
             let root = metertree::root();
-            Self { count: root.counter("count"), sizes: root.histogram("sizes"), by_class: root.metric("by_class") }
+            Self {
+                count: root.counter("count"),
+                sizes: root.histogram("sizes"),
+                by_class: root.metric("by_class"),
+            }
         })
     }
 
@@ -29,7 +33,9 @@ impl Handles {
     fn record(&self, size: usize) {
         self.count.inc();
         self.sizes.record(size as u64);
-        self.by_class.with(if size < 64 { "small" } else { "large" }).inc();
+        self.by_class
+            .with(if size < 64 { "small" } else { "large" })
+            .inc();
     }
 }
 
@@ -93,7 +99,10 @@ fn recording_from_inside_the_global_allocator() {
             for size in 1..2_000 {
                 std::hint::black_box(vec![0_u8; size * size]);
                 if size % 100 == 0 {
-                    metertree::root().keyed("thread", format!("{thread}-{size}")).timer("own").record(Duration::ZERO);
+                    metertree::root()
+                        .keyed("thread", format!("{thread}-{size}"))
+                        .timer("own")
+                        .record(Duration::ZERO);
                     metertree::snapshot();
                 }
             }
@@ -131,7 +140,11 @@ fn recording_from_a_gauge_callback_and_from_a_reporter() {
 
         let (totals, mut pipeline) = Totals::of(Registry::global());
         pipeline.flush().unwrap();
-        assert_eq!(all_four(&totals), [100 + 100 + 1; 4], "the gauge is read once more as it goes");
+        assert_eq!(
+            all_four(&totals),
+            [100 + 100 + 1; 4],
+            "the gauge is read once more as it goes"
+        );
     });
 }
 
@@ -141,12 +154,25 @@ fn the_wall_clock_steps_both_ways() {
     let registry = Registry::with_clock(clock.clock());
     let (totals, mut pipeline) = Totals::of(&registry);
     let (jobs, day) = (registry.root().meter("jobs"), Duration::from_secs(86_400));
-    let steps = [clock.now().wall() + 400 * day, SystemTime::UNIX_EPOCH - day, clock.now().wall()];
+    let steps = [
+        clock.now().wall() + 400 * day,
+        SystemTime::UNIX_EPOCH - day,
+        clock.now().wall(),
+    ];
     for (minute, wall) in (1..).zip(steps) {
         jobs.add(120);
         clock.set_wall(wall);
         pipeline.tick(clock.advance(Duration::from_secs(60)));
         assert_eq!(totals.get("jobs"), minute * 120);
     }
-    assert_eq!(registry.snapshot().get("jobs").unwrap().rates().unwrap().mean(), 2.0);
+    assert_eq!(
+        registry
+            .snapshot()
+            .get("jobs")
+            .unwrap()
+            .rates()
+            .unwrap()
+            .mean(),
+        2.0
+    );
 }

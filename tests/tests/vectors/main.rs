@@ -23,8 +23,10 @@ use std::path::PathBuf;
 
 /// Reads a vector file from `METERTREE_VECTORS` if that is set, else from `tests/vectors`.
 fn load(file: &str) -> serde_json::Value {
-    let folder = std::env::var_os("METERTREE_VECTORS")
-        .map_or_else(|| PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("vectors"), PathBuf::from);
+    let folder = std::env::var_os("METERTREE_VECTORS").map_or_else(
+        || PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("vectors"),
+        PathBuf::from,
+    );
     let path = folder.join(file);
     let text = std::fs::read_to_string(&path)
         .unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()));
