@@ -1,23 +1,49 @@
 //! Delivers alarms and recoveries to callbacks and outside services.
+//!
+//! A [`Destination`] knows one protocol and makes one attempt. All else is shared: the
+//! [`Dispatcher`] picks the destinations, and a lane for each address queues, paces and retries.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+#![cfg_attr(
+    not(feature = "hooks"),
+    allow(dead_code, reason = "callbacks need only part of it")
+)]
+
+mod backlog;
+mod callback;
+mod destination;
+mod dispatcher;
+mod lane;
+mod pace;
+#[cfg(feature = "hooks")]
+mod services;
+
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::time::Duration;
 
-use super::Alarm;
-use crate::registry::Problem;
+pub(super) use callback::Callback;
+use destination::Destination;
+pub(super) use dispatcher::Dispatcher;
+
+use crate::Error;
 use crate::settings::yaml::Node;
-use crate::{Error, Registry};
-
-const UNDELIVERED: Problem = Problem::new("alarm_undelivered");
-const QUEUED_CHECKS: usize = 256;
-const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
-
-pub(super) type Callback = Arc<dyn Fn(&Alarm) + Send + Sync>;
 
 /// The hook sections of a rule file.
-pub(super) struct Hooks;
+pub(super) struct Hooks(Vec<Hook>);
+
+struct Hook {
+    name: String,
+    hears: Hears,
+    destinations: Vec<Arc<dyn Destination>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Hears {
+    /// The rules that name it.
+    Named,
+    /// Those, and the rules that name no hook.
+    Default,
+    /// Callbacks, and the sections of the older layout, which rules cannot name.
+    Everything,
+}
 
 impl Hooks {
     /// The top-level keys that belong to hooks.
@@ -34,82 +60,33 @@ impl Hooks {
         "discordHooks",
     ];
 
-    /// `root` is the whole file, and may be null.
+    /// `root` is the whole file, and may be null. Nothing is connected yet.
+    #[cfg(feature = "hooks")]
+    pub(super) fn parse(root: &Node) -> Result<Self, Error> {
+        services::parse(root).map(Self)
+    }
+
+    #[cfg(not(feature = "hooks"))]
     pub(super) fn parse(root: &Node) -> Result<Self, Error> {
         let mut sections = Self::SECTIONS.iter().filter_map(|key| root.get(key));
         match sections.find(|section| !section.is_null()) {
             Some(section) => Err(section.error("hooks need the Cargo feature `hooks`")),
-            None => Ok(Self),
+            None => Ok(Self(Vec::new())),
         }
     }
 
-    /// Every hook, as `type.name`.
+    /// Every hook that a rule can name, as `type.name`.
     pub(super) fn names(&self) -> Vec<String> {
-        Vec::new()
+        self.names_of(&[Hears::Named, Hears::Default])
     }
 
     /// Those that hear the rules which name none.
     pub(super) fn defaults(&self) -> Vec<String> {
-        Vec::new()
-    }
-}
-
-/// Delivers in order, off the checking thread.
-pub(super) struct Dispatcher {
-    registry: Registry,
-    queue: SyncSender<Vec<Alarm>>,
-    ended: Receiver<()>,
-}
-
-impl Dispatcher {
-    pub(super) fn start(
-        _: Hooks,
-        callbacks: Vec<Callback>,
-        registry: &Registry,
-    ) -> Result<Self, Error> {
-        let (queue, inbox) = mpsc::sync_channel::<Vec<Alarm>>(QUEUED_CHECKS);
-        let (end, ended) = mpsc::channel();
-        let problems = registry.clone();
-        std::thread::Builder::new()
-            .name("metertree-hooks".into())
-            .spawn(move || {
-                for alarm in inbox.into_iter().flatten() {
-                    for callback in &callbacks {
-                        if catch_unwind(AssertUnwindSafe(|| callback(&alarm))).is_err() {
-                            problems.problem(UNDELIVERED, "panic", || {
-                                "an alarm callback panicked".into()
-                            });
-                        }
-                    }
-                }
-                _ = end.send(());
-            })?;
-        Ok(Self {
-            registry: registry.clone(),
-            queue,
-            ended,
-        })
+        self.names_of(&[Hears::Default])
     }
 
-    /// Takes the hooks of a reloaded file. What was sent before still goes to the old ones.
-    pub(super) fn replace(&mut self, _: Hooks) {}
-
-    /// One check's alarms and recoveries; both may be empty. Never waits.
-    pub(super) fn send(&mut self, mut alarms: Vec<Alarm>, recoveries: Vec<Alarm>) {
-        alarms.extend(recoveries);
-        if !alarms.is_empty() && self.queue.try_send(alarms).is_err() {
-            let why = || "alarms were dropped, because a callback does not keep up".into();
-            self.registry.problem(UNDELIVERED, "full", why);
-        }
-    }
-
-    /// Follows each `send`, with every alarm that has not recovered.
-    pub(super) fn tick(&mut self, _firing: &[Alarm]) {}
-
-    /// Delivers what is queued, within a bounded time.
-    pub(super) fn close(self) -> Result<(), Error> {
-        drop(self.queue);
-        let ended = self.ended.recv_timeout(CLOSE_TIMEOUT);
-        ended.map_err(|_| Error::new("an alarm callback did not return in time"))
+    fn names_of(&self, wanted: &[Hears]) -> Vec<String> {
+        let hooks = self.0.iter().filter(|hook| wanted.contains(&hook.hears));
+        hooks.map(|hook| hook.name.clone()).collect()
     }
 }

@@ -1,0 +1,83 @@
+//! What the delivery machinery needs to know of a place that notices go to.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::pace::Rate;
+use crate::Moment;
+use crate::alarm::Alarm;
+
+/// An alarm or a recovery, shared by every queue that holds it.
+pub(super) type Notice = Arc<Alarm>;
+
+pub(super) trait Destination: Send + Sync {
+    /// Destinations with one address share an order and a rate limit, across reloads too. It may
+    /// hold a token, so it is never shown.
+    fn address(&self) -> String;
+
+    fn terms(&self) -> Terms;
+
+    /// One attempt. `notices` are all alarms or all recoveries: at least one, at most a batch.
+    fn deliver(&self, notices: &[Notice], now: Moment) -> Outcome;
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Terms {
+    pub(super) takes_alarms: bool,
+    pub(super) takes_recoveries: bool,
+    /// The most notices in one attempt.
+    pub(super) batch: usize,
+    pub(super) rates: &'static [Rate],
+    /// It forgets alarms unless they are sent again this often.
+    pub(super) resend: Option<Duration>,
+    /// It keeps an alarm open until the recovery, which it is owed even after a reload removes it.
+    pub(super) keeps_open: bool,
+}
+
+impl Terms {
+    pub(super) const ONE_BY_ONE: Self = Self {
+        takes_alarms: true,
+        takes_recoveries: true,
+        batch: 1,
+        rates: &[],
+        resend: None,
+        keeps_open: false,
+    };
+
+    pub(super) const IN_BULK: Self = Self {
+        batch: 1000,
+        ..Self::ONE_BY_ONE
+    };
+}
+
+/// On success, the pause that the destination asks for before the next attempt.
+pub(super) type Outcome = Result<Duration, Fault>;
+
+pub(super) const DELIVERED: Outcome = Ok(Duration::ZERO);
+
+pub(super) struct Fault {
+    pub(super) retry: Retry,
+    /// For the log, so it holds no secret.
+    pub(super) why: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Retry {
+    /// The same request would be refused again.
+    Never,
+    /// The request itself may be the cause, and must not block those behind it for long.
+    FewTimes,
+    /// The destination is away or busy, for at least this long.
+    After(Duration),
+}
+
+impl Retry {
+    pub(super) const WHEN_BACK: Self = Self::After(Duration::ZERO);
+
+    pub(super) fn because(self, why: impl Into<String>) -> Fault {
+        Fault {
+            retry: self,
+            why: why.into(),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Posts JSON and judges the reply.
+//!
+//! A server may echo a token in any encoding, so a fault gives its status and code but not its text.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::alarm::hooks::destination::{DELIVERED, Fault, Outcome, Retry};
+use crate::net::client::{Client, Header, Reply, Url};
+
+#[derive(Clone)]
+pub(super) struct Endpoint {
+    client: Client,
+    pub(super) url: Url,
+    headers: Vec<Header>,
+}
+
+impl Endpoint {
+    pub(super) fn new(client: &Client, url: Url) -> Self {
+        Self {
+            client: client.clone(),
+            url,
+            headers: Vec::new(),
+        }
+    }
+
+    pub(super) fn with_headers(mut self, headers: &[Header]) -> Self {
+        self.headers.extend_from_slice(headers);
+        self
+    }
+
+    pub(super) fn address(&self, type_name: &str) -> String {
+        format!("{type_name} {}", self.url.expose())
+    }
+
+    /// Any status is a reply.
+    pub(super) fn post(&self, body: &Value) -> Result<Reply, Fault> {
+        let body = body.to_string();
+        let reply = (self.client).post(
+            &self.url,
+            "application/json",
+            &self.headers,
+            body.as_bytes(),
+        );
+        reply.map_err(|failure| match failure.may_have_arrived {
+            true => Retry::FewTimes.because(failure.to_string()),
+            false => Retry::WHEN_BACK.because(failure.to_string()),
+        })
+    }
+
+    /// For a service whose status says it all.
+    pub(super) fn send(&self, body: &Value) -> Outcome {
+        self.judge(&self.post(body)?)
+    }
+
+    pub(super) fn judge(&self, reply: &Reply) -> Outcome {
+        let retry = match (reply.status, reply.retry_after()) {
+            _ if reply.is_success() => return DELIVERED,
+            _ if !reply.is_transient() => Retry::Never,
+            (_, Some(wait)) => Retry::After(wait),
+            (429 | 502 | 503, None) => Retry::WHEN_BACK,
+            _ => Retry::FewTimes,
+        };
+        let hint = match reply.status {
+            300..=399 => "; redirects are not followed",
+            401 | 403 => "; check the credentials",
+            404 | 405 | 410 => "; check the URL",
+            _ => "",
+        };
+        Err(self.fault(retry, &format!("status {}{hint}", reply.status)))
+    }
+
+    /// For a service that puts a code in `field` of its reply, where 0 is success.
+    pub(super) fn judge_code(&self, reply: &Reply, field: &str, codes: &[Code]) -> Outcome {
+        let body = json_of(reply);
+        let code = (body[field].as_i64()).or_else(|| body[field].as_str()?.parse().ok());
+        let Some(code) = code.filter(|code| *code != 0) else {
+            return self.judge(reply);
+        };
+        match codes.iter().find(|known| known.0 == code) {
+            Some(Code(_, retry, meaning)) => {
+                Err(self.fault(*retry, &format!("{field} {code} ({meaning})")))
+            }
+            None => {
+                let by_status = self.judge(reply).err();
+                let retry = by_status.map_or(Retry::Never, |fault| fault.retry);
+                let why = format!("status {}, {field} {code}", reply.status);
+                Err(self.fault(retry, &why))
+            }
+        }
+    }
+
+    pub(super) fn fault(&self, retry: Retry, why: &str) -> Fault {
+        retry.because(format!("{}: {why}", self.url))
+    }
+}
+
+/// An error code of a service, what to do about it, and what it means.
+pub(super) struct Code(pub(super) i64, pub(super) Retry, pub(super) &'static str);
+
+/// Null if the reply is not JSON.
+pub(super) fn json_of(reply: &Reply) -> Value {
+    serde_json::from_slice(&reply.body).unwrap_or_default()
+}
+
+pub(super) const SECOND: Duration = Duration::from_secs(1);
+pub(super) const MINUTE: Duration = Duration::from_secs(60);

@@ -1,0 +1,24 @@
+//! Signatures, and ids that stay the same when a request is repeated.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use ring::{digest, hmac};
+
+/// HMAC-SHA256 in Base64.
+pub(super) fn sign(key: &str, data: &str) -> String {
+    let key = hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes());
+    STANDARD.encode(hmac::sign(&key, data.as_bytes()))
+}
+
+/// A UUID (version 8) that depends only on `parts`.
+pub(super) fn id_of(parts: &[&str]) -> String {
+    let mut context = digest::Context::new(&digest::SHA256);
+    for part in parts {
+        context.update(&(part.len() as u64).to_be_bytes());
+        context.update(part.as_bytes());
+    }
+    let digest = context.finish();
+    let hex: String = digest.as_ref().iter().map(|b| format!("{b:02x}")).collect();
+    let [a, b, c, d, e] = [0..8, 8..12, 12..15, 15..18, 18..30].map(|range| &hex[range]);
+    format!("{a}-{b}-8{c}-8{d}-{e}")
+}
