@@ -1,10 +1,11 @@
 //! The bounded queue of one lane.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
+use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::destination::{Destination, Notice};
+use super::destination::{Destination, Notice, identity};
 
 const MAX_NOTICES: usize = 10_000;
 const ALARM_LIFETIME: Duration = Duration::from_secs(60 * 60);
@@ -27,6 +28,16 @@ impl Parcel {
         self.notices[0].recovery_time.is_some()
     }
 
+    /// Equal for the repeats of one alarm to one destination.
+    fn episode(&self, notice: &Notice) -> impl Eq + Hash + use<> {
+        let destination = Arc::as_ptr(&self.destination).addr();
+        (destination, identity(notice), notice.since)
+    }
+
+    fn may_skip_repeats(&self) -> bool {
+        !self.is_recovery() && self.destination.terms().skips_repeats
+    }
+
     fn expiry(&self) -> Duration {
         match self.is_recovery() {
             true => self.queued + RECOVERY_LIFETIME,
@@ -41,6 +52,19 @@ pub(super) struct Backlog(VecDeque<Parcel>);
 impl Backlog {
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Removes from `check` the repeats of alarms that still wait here.
+    pub(super) fn skip_repeats(&self, check: &mut Vec<Parcel>) {
+        let waiting: HashSet<_> = (self.0.iter().filter(|parcel| parcel.may_skip_repeats()))
+            .flat_map(|parcel| parcel.notices.iter().map(|notice| parcel.episode(notice)))
+            .collect();
+        for parcel in check.iter_mut().filter(|parcel| parcel.may_skip_repeats()) {
+            let notices = parcel.notices.iter();
+            let news = notices.filter(|notice| !waiting.contains(&parcel.episode(notice)));
+            parcel.notices = news.cloned().collect();
+        }
+        check.retain(|parcel| !parcel.notices.is_empty());
     }
 
     /// Takes one check's parcels whole, and gives back the older ones that made room for them:

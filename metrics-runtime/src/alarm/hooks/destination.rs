@@ -10,6 +10,13 @@ use crate::alarm::Alarm;
 /// An alarm or a recovery, shared by every queue that holds it.
 pub(super) type Notice = Arc<Alarm>;
 
+/// The same from an alarm's first notice to its recovery.
+pub(super) type Identity = [String; 3];
+
+pub(super) fn identity(alarm: &Alarm) -> Identity {
+    [&alarm.rule, &alarm.id0, &alarm.id1].map(String::clone)
+}
+
 pub(super) trait Destination: Send + Sync {
     /// Destinations with one address share an order and a rate limit, across reloads too. It may
     /// hold a token, so it is never shown.
@@ -28,6 +35,8 @@ pub(super) struct Terms {
     /// The most notices in one attempt.
     pub(super) batch: usize,
     pub(super) rates: &'static [Rate],
+    /// People read it, so a repeat is no news while the one before is still held back.
+    pub(super) skips_repeats: bool,
     /// It forgets alarms unless they are sent again this often.
     pub(super) resend: Option<Duration>,
     /// It keeps an alarm open until the recovery, which it is owed even after a reload removes it.
@@ -40,6 +49,7 @@ impl Terms {
         takes_recoveries: true,
         batch: 1,
         rates: &[],
+        skips_repeats: false,
         resend: None,
         keeps_open: false,
     };

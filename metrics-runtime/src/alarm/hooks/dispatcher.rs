@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use super::backlog::Parcel;
-use super::destination::{Destination, Notice, Terms};
+use super::destination::{Destination, Identity, Notice, Terms, identity};
 use super::lane::Lane;
 use super::{Callback, Hears, Hook, Hooks, callback};
 use crate::alarm::Alarm;
@@ -35,12 +35,6 @@ struct Route {
     destination: Arc<dyn Destination>,
     terms: Terms,
     lane: Arc<Lane>,
-}
-
-type Identity = [String; 3];
-
-fn identity(alarm: &Alarm) -> Identity {
-    [&alarm.rule, &alarm.id0, &alarm.id1].map(String::clone)
 }
 
 impl Dispatcher {

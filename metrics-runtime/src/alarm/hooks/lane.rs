@@ -67,10 +67,13 @@ impl Lane {
     }
 
     /// Queues one check's parcels. Never waits for the destination.
-    pub(super) fn push(self: &Arc<Self>, check: Vec<Parcel>) {
+    pub(super) fn push(self: &Arc<Self>, mut check: Vec<Parcel>) {
         let mut state = self.lock();
         // Until `stand` brings them up to date, a re-send could undo one of these recoveries.
         state.standing.clear();
+        if state.pace.next_attempt() > self.now() {
+            state.backlog.skip_repeats(&mut check);
+        }
         for parcel in state.backlog.add(check) {
             self.lose(&mut state, &parcel, Trouble::Overload, "its queue is full");
         }

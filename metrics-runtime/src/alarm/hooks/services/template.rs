@@ -55,6 +55,7 @@ impl Templates {
         Terms {
             takes_alarms: !self.alarm.is_null(),
             takes_recoveries: !self.recovery.is_null(),
+            skips_repeats: true,
             ..Terms::ONE_BY_ONE
         }
     }
