@@ -28,7 +28,9 @@ fn sent(kind: &'static str, extra_keys: &str, message: &str) -> Vec<Request> {
     rig.raise(["a"]);
     vendor.mock.expect(if kind == "welink" { 2 } else { 1 });
     rig.lower(["a"]);
-    clock.advance(2 * SECOND);
+    if kind == "slack" {
+        vendor.mock.run_until(2, SECOND);
+    }
     rig.close();
     vendor.refused_nothing();
     vendor.mock.requests()
