@@ -142,8 +142,7 @@ fn text_adds_no_field_mention_or_link() {
 
 #[test]
 fn a_template_keeps_its_own_markup_and_mentions() {
-    let template =
-        r#"text-template: '{"msgtype":"markdown","markdown":{"text":"**%s**"},"at":{"isAtAll":true}}'"#;
+    let template = r#"text-template: '{"msgtype":"markdown","markdown":{"text":"**%s**"},"at":{"isAtAll":true}}'"#;
     let dingtalk = sent("dingtalk", template, "*a*").remove(0);
     assert_eq!(dingtalk.text("/markdown/text"), r"**\*a\***");
     assert_eq!(dingtalk.body["at"]["isAtAll"], true);
