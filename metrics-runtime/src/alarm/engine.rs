@@ -17,8 +17,8 @@ use crate::{Error, Moment, Reader, Registry};
 const DOUBTFUL_RULE: Problem = Problem::new("alarm_rule");
 const BAD_FILE: Problem = Problem::new("alarm_file");
 
-/// The engine wakes this often a bucket, so that a bucket after a late one is still whole.
-const WAKINGS: u32 = 20;
+/// The engine wakes about this often a bucket, so that a bucket after a late one is still whole.
+const WAKINGS: u128 = 20;
 const SHORTEST_SLEEP: Duration = Duration::from_millis(10);
 const LONGEST_SLEEP: Duration = Duration::from_secs(5);
 const FILE_POLL: Duration = Duration::from_secs(1);
@@ -81,7 +81,7 @@ impl Reporter for Engine {
     }
 
     fn schedule(&self) -> Schedule {
-        Schedule::Every((self.setup.bucket / WAKINGS).clamp(SHORTEST_SLEEP, LONGEST_SLEEP))
+        Schedule::Every(sleep(self.setup.bucket))
     }
 
     fn report(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
@@ -89,7 +89,13 @@ impl Reporter for Engine {
             return Ok(());
         };
         let now = batch.snapshot().end();
-        let is_closed = now.monotonic() >= running.closes;
+        // The waking that opened the bucket may have been later on its point than this one is.
+        let bucket = self.setup.bucket;
+        let jitter = match batch.is_scheduled() {
+            true => bucket.mul_f64(Stretch::EXACT).min(sleep(bucket) / 2),
+            false => Duration::ZERO,
+        };
+        let is_closed = now.monotonic() + jitter >= running.closes;
         if is_closed || now.monotonic() >= running.polls {
             running.polls = now.monotonic() + FILE_POLL;
             running.reload(&self.setup, now.wall());
@@ -109,11 +115,8 @@ impl Reporter for Engine {
 
 impl Running {
     fn close_bucket(&mut self, setup: &Alarms, now: Moment) {
-        // After a late check the buckets start afresh, or the next one would be short.
-        if now.monotonic() - self.closes > setup.bucket.mul_f64(Stretch::TOLERANCE) {
-            self.closes = now.monotonic();
-        }
-        self.closes += setup.bucket;
+        // Counted from now, or the bucket after a late one would be short. The wakings keep step.
+        self.closes = now.monotonic() + setup.bucket;
 
         let snapshot = self.reader.read_at(now);
         let notices = self.judge.close_bucket(&snapshot, &self.default_hooks);
@@ -188,6 +191,13 @@ impl Running {
     }
 }
 
+/// The time between wakings. It divides the bucket, so that one of them falls on each end.
+fn sleep(bucket: Duration) -> Duration {
+    let nanos = bucket.as_nanos();
+    let most = (nanos / SHORTEST_SLEEP.as_nanos()).clamp(1, WAKINGS);
+    Duration::from_nanos_u128(nanos / most.max(nanos.div_ceil(LONGEST_SLEEP.as_nanos())))
+}
+
 /// A reader starts with its registry. A long past would drown the first bucket, so it is skipped.
 fn first_reader(registry: &Registry, bucket: Duration, now: Moment) -> Reader {
     let mut reader = registry.reader_where(|_| true);
@@ -213,4 +223,19 @@ fn log_lines(alarms: &[Alarm], recoveries: &[Alarm]) -> Vec<(Level, String)> {
         }
     }
     lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wakings_divide_any_bucket() {
+        for millis in [10, 25, 199, 1_000, 60_000, 102_000, 86_400_000] {
+            let bucket = Duration::from_millis(millis);
+            let wakings = bucket.div_duration_f64(sleep(bucket));
+            assert!((wakings - wakings.round()).abs() < 1e-4, "{bucket:?}");
+            assert!((SHORTEST_SLEEP..=LONGEST_SLEEP).contains(&sleep(bucket)));
+        }
+    }
 }

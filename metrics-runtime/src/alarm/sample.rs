@@ -17,8 +17,10 @@ pub(super) struct Stretch {
 }
 
 impl Stretch {
-    /// A check may come this share of a bucket off its time and still count as punctual.
-    pub(super) const TOLERANCE: f64 = 0.1;
+    /// Within this share of a bucket's length, totals are taken as they are.
+    pub(super) const EXACT: f64 = 0.01;
+    /// The same for a figure that cannot be scaled, and is otherwise lost.
+    const NEAR: f64 = 0.1;
 
     pub(super) fn new(elapsed: Duration, bucket: Duration) -> Self {
         Self {
@@ -31,15 +33,15 @@ impl Stretch {
         (self.ratio.round() as usize).max(1)
     }
 
-    fn is_long(self) -> bool {
-        self.ratio > 1.0 + Self::TOLERANCE
+    fn is_longer_by(self, share: f64) -> bool {
+        self.ratio > 1.0 + share
     }
 
-    /// One bucket's share of a total. A whole total rounds away from zero: a lone event stays one.
+    /// One bucket's share of a total. A whole total stays whole, and a lone event stays one.
     fn share_of(self, total: f64) -> f64 {
         match total / self.ratio {
-            _ if !self.is_long() => total,
-            share if total.fract() == 0.0 => share.abs().ceil().copysign(share),
+            _ if total == 0.0 || !self.is_longer_by(Self::EXACT) => total,
+            share if total.fract() == 0.0 => share.abs().round().max(1.0).copysign(share),
             share => share,
         }
     }
@@ -134,7 +136,7 @@ impl Sampler {
                     .iter_mut()
                     .for_each(|(_, total)| *total = stretch.share_of(*total));
             }
-            Growth::Unknown if stretch.is_long() => sample.figures.clear(),
+            Growth::Unknown if stretch.is_longer_by(Stretch::NEAR) => sample.figures.clear(),
             _ => {}
         }
         sample
@@ -172,7 +174,7 @@ impl Sampler {
     fn take_statistics(&self, series: &Series, stretch: Stretch, into: &mut Sample) {
         let kind = series.id().kind();
         if self.parts.is_empty() {
-            let stat = self.stat.unwrap_or_else(|| usual_statistic(series));
+            let stat = self.stat.unwrap_or_else(|| usual_statistic(series.id()));
             let counts_events = matches!(stat, Statistic::Count | Statistic::Rate)
                 && matches!(
                     kind,
@@ -202,13 +204,11 @@ impl Sampler {
     }
 }
 
-fn usual_statistic(series: &Series) -> Statistic {
-    match series.id().kind() {
+fn usual_statistic(id: &SeriesId) -> Statistic {
+    match id.kind() {
         Kind::Gauge | Kind::Custom => Statistic::Value,
         Kind::Histogram | Kind::Timer | Kind::Stats => Statistic::Mean,
-        // A function that is only counted has no durations; one not yet called has no mean.
-        Kind::Function if series.total().count() == Some(0) => Statistic::Mean,
-        Kind::Function if series.total().distribution().is_some() => Statistic::Mean,
+        Kind::Function if id.options().timed => Statistic::Mean,
         _ => Statistic::Count,
     }
 }

@@ -291,3 +291,50 @@ fn a_label_cannot_break_a_log_line_or_fill_a_placeholder() {
     );
     assert_eq!(line.matches("{id}").count(), 2, "{line}");
 }
+
+#[test]
+fn a_meter_and_stats_have_the_statistics_that_fit_them() {
+    let cases = [
+        ("takes", None, 120.0),
+        ("takes", Some("rate"), 2.0),
+        ("takes", Some("value"), 120.0),
+        ("puts", None, 50.0),
+        ("puts", Some("count"), 6.0),
+        ("puts", Some("rate"), 0.1),
+        ("puts", Some("sum"), 300.0),
+    ];
+    let rules = cases.iter().enumerate().map(|(at, (metric, stat, value))| {
+        let rule = Rule::threshold(&at.to_string(), metric, "==", value);
+        stat.iter().fold(rule, Rule::stat)
+    });
+    let unfit = [("takes", "mean"), ("puts", "p99")]
+        .map(|(metric, stat)| Rule::threshold(stat, metric, ">=", 0).stat(stat));
+    let mut rig = Rig::new(rules.chain(unfit));
+    rig.root.meter("takes").add(120);
+    rig.root.stats("puts").add(300, 6);
+
+    let expected = cases.iter().enumerate();
+    let expected = expected.map(|(at, (metric, ..))| format!("{at}: {metric}"));
+    assert_eq!(rig.check(), expected.collect::<Vec<_>>());
+    let log = logged().join("\n");
+    for input in ["takes:mean", "puts:p99"] {
+        assert!(log.contains(&format!("asks for `{input}`")), "{log}");
+    }
+}
+
+#[test]
+fn series_in_different_units_are_not_added_up() {
+    let sum = "latest(aggregate_labels(size.*, sum))";
+    let mut rig = Rig::new([
+        Rule::expression("one", &format!("{sum} == 5")),
+        Rule::expression("both", &format!("{sum} == 10")),
+    ]);
+    rig.root.gauge(Spec::new("size.a").unit("bytes")).set(5);
+    rig.root.gauge(Spec::new("size.b").unit("ms")).set(5);
+    for _ in 0..2 {
+        assert_eq!(rig.check(), ["one: size.*"]);
+    }
+    let mut warnings = logged();
+    warnings.retain(|line| line.contains("`one` leaves out series of `size.*` whose units differ"));
+    assert_eq!(warnings.len(), 1);
+}

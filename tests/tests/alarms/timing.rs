@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use metertree::alarm::{self, Alarms, Rule};
 use metertree::oal::{Call, Peer, RequestType, Stock};
+use metertree::report::{Batch, Context, Reporter};
+use metertree::{CustomMetric, Error, ManualClock, ReporterConfig};
 
 use crate::{MINUTE, NOTHING, Rig};
 
@@ -93,14 +95,84 @@ fn missed_buckets_are_empty_and_the_next_is_whole() {
 }
 
 #[test]
-fn a_slightly_late_check_keeps_counts_exact_and_buckets_in_step() {
-    let mut rig = Rig::new([probe("jobs")]);
+fn a_steady_rate_reads_the_same_however_checks_fall() {
+    let rules = [
+        Rule::threshold("many", "jobs", ">", 600),
+        Rule::threshold("few", "jobs", "<", 600),
+    ];
+    let mut rig = Rig::new(rules.into_iter().chain([probe("jobs")]));
     let jobs = rig.root.counter("jobs");
-    for seconds in [62, 58, 61, 59] {
-        jobs.add(100);
+    for seconds in [63, 57, 3, 65, 55, 6, 60] {
+        jobs.add(10 * u64::from(seconds));
         rig.pass(SECOND * seconds);
     }
-    assert_eq!(figures(&rig, "jobs"), [Some(100.0); 4]);
+    assert_eq!(figures(&rig, "jobs"), [Some(600.0); 4]);
+    assert!(rig.history().iter().all(|line| line.ends_with("jobs")));
+}
+
+/// Makes the engine open a moment after the pipeline's start, as on a real clock.
+struct SlowToOpen(ManualClock);
+
+impl SlowToOpen {
+    const TIME: Duration = Duration::from_millis(50);
+}
+
+impl Reporter for SlowToOpen {
+    fn open(&mut self, _: &Context) -> Result<(), Error> {
+        self.0.advance(Self::TIME);
+        Ok(())
+    }
+
+    fn report(&mut self, _: &Batch<'_>) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+/// As a real thread wakes: on the pipeline's grid, and a varying moment after each point.
+#[test]
+fn jitter_neither_moves_a_bucket_nor_alters_its_count() {
+    for (bucket, waking) in [(MINUTE, SECOND * 3), (SECOND * 105, SECOND * 5)] {
+        let alarms = Alarms::new().bucket(bucket).rule(probe("jobs"));
+        let mut rig = Rig::configured(alarms, |builder, _, clock| {
+            builder.reporter(ReporterConfig::instance("a", SlowToOpen(clock.clone())))
+        });
+        let jobs = rig.root.counter("jobs");
+        let wakings = bucket.div_duration_f64(waking) as u32;
+        let mut late = SlowToOpen::TIME;
+        for millis in [90, 1, 400, 20] {
+            for _ in 0..wakings {
+                jobs.add(1000);
+                let later = Duration::from_millis(millis);
+                rig.pass(waking + later - late);
+                late = later;
+            }
+        }
+        assert_eq!(figures(&rig, "jobs"), [Some(f64::from(1000 * wakings)); 4]);
+    }
+}
+
+#[test]
+fn a_custom_metric_has_no_figure_for_a_late_bucket() {
+    struct Seven;
+    impl CustomMetric for Seven {
+        type Value = u64;
+        fn get_value_and_reset(&self) -> Option<u64> {
+            Some(7)
+        }
+        fn merge(earlier: u64, later: u64) -> u64 {
+            earlier + later
+        }
+    }
+    let mut rig = Rig::new([probe("own"), Rule::no_data("silent", "own")]);
+    rig.root.custom("own", Seven);
+    for seconds in [60, 63, 75, 60] {
+        rig.pass(SECOND * seconds);
+        assert_eq!(rig.firing(), ["own: own"]);
+    }
+    assert_eq!(
+        figures(&rig, "own"),
+        [Some(7.0), Some(7.0), None, Some(7.0)]
+    );
 }
 
 #[test]
