@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::sync::Lock;
 
 const MAX_CONNECTIONS: usize = 64;
-/// The most that slow readers may hold in memory together, besides the newest response.
+/// The most that slow readers may hold in memory together, besides the largest response.
 const MAX_UNSENT_BYTES: usize = 64 * 1024 * 1024;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,12 +48,13 @@ impl State {
         true
     }
 
+    /// Without the largest response, which must get through whatever its size.
     fn unsent_bytes(&self) -> usize {
         let sizes = self.open.iter().map(|connection| match connection.stage {
             Stage::Sending(bytes) => bytes,
             Stage::Receiving | Stage::Handling => 0,
         });
-        sizes.sum()
+        sizes.clone().sum::<usize>() - sizes.max().unwrap_or(0)
     }
 }
 
@@ -88,13 +89,13 @@ impl Connections {
     pub(super) fn enter(&self, stream: &Arc<TcpStream>, stage: Stage) -> Option<()> {
         let mut state = self.state.lock();
         let connection = state.take(stream)?;
-        while state.unsent_bytes() > MAX_UNSENT_BYTES {
-            state.evict(is_sending);
-        }
         state.open.push(Connection {
             stage,
             ..connection
         });
+        while state.unsent_bytes() > MAX_UNSENT_BYTES {
+            state.evict(is_sending);
+        }
         Some(())
     }
 
@@ -111,5 +112,43 @@ impl Connections {
 
     pub(super) fn is_closed(&self) -> bool {
         self.state.lock().closed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+
+    use super::*;
+
+    /// Whether each client is still connected after all have entered these stages, in order.
+    fn survivors<const N: usize>(stages: [Stage; N]) -> [bool; N] {
+        let listener = TcpListener::bind(("127.0.0.1", 0)).unwrap();
+        let connections = Connections::default();
+        let streams = stages.map(|stage| {
+            let stream = Arc::new(TcpStream::connect(listener.local_addr().unwrap()).unwrap());
+            assert!(connections.admit(&stream));
+            connections.enter(&stream, stage).unwrap();
+            stream
+        });
+        streams.map(|stream| connections.state.lock().take(&stream).is_some())
+    }
+
+    #[test]
+    fn the_slowest_readers_give_way_when_too_much_is_unsent() {
+        let half = Stage::Sending(MAX_UNSENT_BYTES / 2);
+        assert_eq!(survivors([half; 3]), [true; 3]);
+        assert_eq!(
+            survivors([Stage::Handling, half, half, half, half, half]),
+            [true, false, false, true, true, true]
+        );
+    }
+
+    #[test]
+    fn other_clients_do_not_cut_off_one_large_response() {
+        let large = Stage::Sending(2 * MAX_UNSENT_BYTES);
+        let others = [large, Stage::Handling, Stage::Sending(100)];
+        assert_eq!(survivors(others), [true; 3]);
+        assert_eq!(survivors([large, large]), [false, true]);
     }
 }
