@@ -246,12 +246,14 @@ impl Entity {
     }
 
     /// The id, or for a relation the id of the calling end.
-    pub fn id0(&self) -> String {
+    #[cfg(feature = "alarms")]
+    pub(crate) fn id0(&self) -> String {
         self.end_id(&self.ends[0], '_')
     }
 
     /// The id of a relation's called end. Empty for other scopes.
-    pub fn id1(&self) -> String {
+    #[cfg(feature = "alarms")]
+    pub(crate) fn id1(&self) -> String {
         self.ends
             .get(1)
             .map(|end| self.end_id(end, '_'))
@@ -284,5 +286,25 @@ impl fmt::Display for Entity {
             f.write_str(&end.service)?;
         }
         Ok(())
+    }
+}
+
+#[cfg(all(test, feature = "alarms"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_end_of_a_relation_has_its_id() {
+        let end = |service, member, inferred| End {
+            service,
+            member,
+            inferred,
+        };
+        let ends = [end("a", BLANK, false), end("b", "x", true)];
+        let entity = Entity::new(Scope::EndpointRelation, ends);
+        assert_eq!(
+            [entity.id0(), entity.id1()],
+            ["YQ==.1_X2JsYW5r", "Yg==.0_eA=="]
+        );
     }
 }

@@ -15,13 +15,13 @@ use crate::registry::Problem;
 
 const BAD_CAST: Problem = Problem::new("oal_cast");
 
-/// An event that statements can aggregate. Derive it; the other items are not public API.
+/// An event that statements can aggregate. Derive it; its items are not public API.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a source",
     note = "add `#[derive(Source)]` to it"
 )]
 pub trait Source {
-    /// The kind of entity that its events are about.
+    #[doc(hidden)]
     const SCOPE: Scope;
 
     #[doc(hidden)]

@@ -253,10 +253,7 @@ fn one_dispatcher_serves_several_sources_and_scopes() {
         (entity.scope(), entity.name()),
         (Scope::EndpointRelation, "_blank in a to x in b".into())
     );
-    assert_eq!(
-        (entity.id0(), entity.id1()),
-        ("YQ==.1_X2JsYW5r".into(), "Yg==.0_eA==".into())
-    );
+    assert_eq!(entity.id(), "YQ==.1-X2JsYW5r-Yg==.0-eA==");
 }
 
 #[test]
