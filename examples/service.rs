@@ -6,7 +6,8 @@
 //! ```
 //!
 //! It listens on 127.0.0.1 until Ctrl-C or SIGTERM. Try `/items/7`, and `/slow` a few times to
-//! raise an alarm. The `load` example puts it under load.
+//! raise an alarm. The `load` example puts it under load. `METERTREE_ALARMS_FILE` adds a
+//! file of rules.
 
 use std::error::Error;
 use std::net::Ipv4Addr;
@@ -46,7 +47,11 @@ async fn order_item(Path(id): Path<u64>) -> Result<String, StatusCode> {
 }
 
 async fn slow() {
-    tokio::time::sleep(Duration::from_millis(300)).await;
+    tokio::time::sleep(Duration::from_millis(1100)).await;
+}
+
+async fn broken() -> StatusCode {
+    StatusCode::INTERNAL_SERVER_ERROR
 }
 
 fn measured_shop() -> Router {
@@ -54,6 +59,7 @@ fn measured_shop() -> Router {
         .route("/items/{id}", get(show_item))
         .route("/items/{id}/orders", post(order_item))
         .route("/slow", get(slow))
+        .route("/broken", get(broken))
         .layer(MetricsLayer::server("shop").route(MatchedPath::as_str))
 }
 
@@ -64,18 +70,14 @@ fn bare_shop() -> Router {
         .route("/items/{id}", get(item))
         .route("/items/{id}/orders", post(item))
         .route("/slow", get(slow))
+        .route("/broken", get(broken))
 }
 
 fn start_reporting(prometheus_port: u16, admin_port: u16) -> Result<Reporting, metertree::Error> {
     metertree::process::register(&metertree::root());
-    let slow_endpoint = Rule::threshold(
-        "endpoint_resp_time_rule",
-        "endpoint_resp_time",
-        ">",
-        "250ms",
-    )
-    .period(3)
-    .message("{name} takes more than 250 ms");
+    let slow_endpoint = Rule::threshold("slow_endpoint_rule", "endpoint_resp_time", ">", "250ms")
+        .period(3)
+        .message("{name} takes more than 250 ms");
     metertree::builder()
         .set("metrics.reporter.log.type", "log")
         .set("metrics.reporter.log.interval", "10 s")
@@ -88,6 +90,7 @@ fn start_reporting(prometheus_port: u16, admin_port: u16) -> Result<Reporting, m
                 .bucket(Duration::from_secs(2))
                 .rule(slow_endpoint),
         )
+        .env()
         .start()
 }
 
