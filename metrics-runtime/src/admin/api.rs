@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::access::Access;
-use super::dump::{self, Dump, DumpedSeries};
+use super::dump::{Dump, DumpedSeries};
 use super::history::{History, Plot};
 use super::json::{epoch_millis, respond};
 use super::tree::Node;
@@ -59,13 +59,7 @@ pub(super) fn answer(
         }
         "dump" | "select" => {
             let (series, matched) = query.run(context, None);
-            let dump = Dump {
-                v: dump::VERSION,
-                time_ms,
-                matched,
-                series: series.iter().map(DumpedSeries::of).collect(),
-            };
-            respond(200, &dump)
+            respond(200, &Dump::of(&series, matched, time_ms))
         }
         "tree" => {
             let (series, matched) = query.run(context, None);

@@ -6,9 +6,11 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::json::epoch_millis;
-use crate::data::{Kind, Series, SeriesId, Snapshot, Statistic, Value};
+use crate::data::{Datum, Kind, Series, SeriesId, Snapshot, Statistic, Value};
 
 const POINTS: usize = 180;
+/// How many numbers of a map are followed.
+const MAX_PARTS: usize = 8;
 /// How many series beyond the limit are followed because somebody asked for them.
 const MAX_ON_REQUEST: usize = 32;
 /// A function's recent calls are kept in two halves, so they cover between one and two of these.
@@ -32,6 +34,8 @@ struct Track {
     statistics: &'static [Statistic],
     /// One number per statistic per report, up to the latest. NaN stands for no data.
     numbers: VecDeque<f64>,
+    /// For a value that is a map: the points of each key, as many as each statistic has.
+    parts: Vec<(String, VecDeque<f64>)>,
     /// For a function: the older and the newer half, each with the time that it covers.
     recent: Option<[(Value, Duration); 2]>,
 }
@@ -42,6 +46,7 @@ impl Track {
         Self {
             statistics,
             numbers: VecDeque::with_capacity(POINTS * statistics.len()),
+            parts: Vec::new(),
             recent: (id.kind() == Kind::Function).then(Default::default),
         }
     }
@@ -52,12 +57,45 @@ impl Track {
         }
         let number = |statistic: &Statistic| statistic.of(series, elapsed).unwrap_or(f64::NAN);
         self.numbers.extend(self.statistics.iter().map(number));
+        self.record_parts(series.interval().datum());
         if let Some([older, newer]) = &mut self.recent {
             if starts_half {
                 *older = std::mem::take(newer);
             }
             newer.0.merge(series.interval());
             newer.1 += elapsed;
+        }
+    }
+
+    fn points(&self) -> usize {
+        self.numbers.len() / self.statistics.len()
+    }
+
+    fn record_parts(&mut self, reading: Option<&Datum>) {
+        let points = self.points();
+        // A key whose last number has left the plot makes room.
+        self.parts.retain_mut(|(_, line)| {
+            line.drain(..line.len() + 1 - points);
+            line.push_back(f64::NAN);
+            line.iter().any(|number| !number.is_nan())
+        });
+        let Some(Datum::Map(entries)) = reading else {
+            return;
+        };
+        for (key, datum) in entries.iter() {
+            let Some(number) = datum.as_f64() else {
+                continue;
+            };
+            let known = self.parts.iter().position(|(own, _)| own == key);
+            let at = known.unwrap_or(self.parts.len());
+            if known.is_none() && at < MAX_PARTS {
+                let mut line = VecDeque::with_capacity(POINTS);
+                line.resize(points, f64::NAN);
+                self.parts.push((key.clone(), line));
+            }
+            if let Some((_, line)) = self.parts.get_mut(at) {
+                line[points - 1] = number;
+            }
         }
     }
 }
@@ -68,6 +106,7 @@ pub(super) struct Plot {
     /// The end of each point's interval.
     times_ms: Vec<u64>,
     lines: BTreeMap<String, Vec<f64>>,
+    parts: Vec<(String, VecDeque<f64>)>,
 }
 
 pub(super) struct History {
@@ -145,10 +184,11 @@ impl History {
             let numbers = track.numbers.iter().skip(at).step_by(width);
             (statistic.to_string(), numbers.copied().collect())
         };
-        let before_its_first = self.times_ms.len() - track.numbers.len() / width;
+        let before_its_first = self.times_ms.len() - track.points();
         Plot {
             times_ms: self.times_ms.range(before_its_first..).copied().collect(),
             lines: track.statistics.iter().enumerate().map(line).collect(),
+            parts: track.parts.clone(),
         }
     }
 

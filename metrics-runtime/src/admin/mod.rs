@@ -15,6 +15,7 @@
 mod access;
 mod api;
 mod dump;
+mod figures;
 mod history;
 mod jolokia;
 mod json;
@@ -25,8 +26,7 @@ mod tree;
 mod url;
 mod view;
 
-pub use dump::{Dump, DumpedCalls, DumpedDistribution, DumpedRates, DumpedSeries, DumpedWindow};
+pub use dump::{Dump, DumpedSeries};
+pub use figures::{DumpedCalls, DumpedDistribution, DumpedRates, DumpedWindow};
 pub use managed::{Arguments, ManagedObject, Operation, Registration};
 pub(crate) use reporter::create;
-
-pub use crate::net::server::local_addr;

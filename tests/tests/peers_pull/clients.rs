@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use metertree::admin::ManagedObject;
+use metertree::data::Datum;
 use metertree::{ManualClock, Registry, Spec, timed};
 use metertree_tests::peers;
 use serde_json::json;
@@ -44,6 +45,9 @@ fn the_page_shows_series_alarms_and_objects_as_text() {
     root.child(markup)
         .counter(Spec::new("__proto__.constructor").help(markup))
         .add(u64::MAX);
+    root.gauge_fn(Spec::new("ranks").unit("ms"), move || {
+        Datum::map([("p=50", 20), ("p=99", 1500), (markup, 1)])
+    });
     let (_object, limit) = register_counter_object(&served.registry);
     let _marked_up = ManagedObject::new(r#"app:name="<img src=x>/!""#)
         .attribute(markup, markup, move || markup)

@@ -6,6 +6,7 @@ withPage({}, async (page, sees, assertNoTrouble) => {
   await sees("#figures dd", "18,446,744,073,709,551,615");
   await sees(".object b", markup);
   if (given.alarms) await sees(".alarm", markup);
+  if (given.alarms) await sees("#alarm-count", "1 alarm firing");
 
   await page.fill("#search", "日本");
   await sees("#matched", "1 series found");
@@ -13,6 +14,13 @@ withPage({}, async (page, sees, assertNoTrouble) => {
   await sees(".chip", "日本");
   assert.equal(await page.locator(".chip").last().textContent(), `topic=${given.awkward}`);
   assert.equal(await page.locator("img").count(), 0);
+
+  await page.fill("#search", "ranks");
+  await page.click(".leaf:has-text('p99 1.5 s')");
+  await sees("#figures dd", "20 ms");
+  await sees("figcaption span", "p99 1.5 s");
+  await sees("figcaption span", markup);
+  assert.equal(await page.locator(".trace").count(), 3);
 
   await page.fill("#search", "WAIT");
   await page.click(".leaf:has-text('wait')");

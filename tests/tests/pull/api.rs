@@ -1,10 +1,11 @@
 //! The JSON query API and its decoder.
 
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use metertree::admin::Dump;
-use metertree::data::{Datum, Kind};
-use metertree::{ManualClock, Registry, timed};
+use metertree::data::{Datum, Kind, Span};
+use metertree::{ManualClock, Registry, Spec, timed};
 use serde_json::{Value, json};
 
 use crate::fixtures::{AWKWARD, Served, record_known_values};
@@ -41,37 +42,75 @@ fn a_dump_decodes_to_what_was_recorded() {
     let dump = dump(&served, "/api/dump");
     let get = |name| dump.find(name, &[]).unwrap();
     assert_eq!(
-        (get("queue.puts").kind, get("queue.puts").count),
+        (get("queue.puts").kind(), get("queue.puts").count()),
         (Kind::Counter, Some(42))
     );
-    assert_eq!(get("queue.balance").kind, Kind::SignedCounter);
-    assert_eq!(get("queue.balance").value, Datum::Int(-7));
-    assert_eq!(get("state").value, state);
-    assert_eq!(get("nan").value, Datum::Null);
+    assert_eq!(get("queue.balance").kind(), Kind::SignedCounter);
+    assert_eq!(get("queue.balance").value(), &Datum::Int(-7));
+    assert_eq!(get("state").value(), &state);
+    assert_eq!(get("nan").value(), &Datum::Null);
     assert_eq!(
-        dump.find("sent", &[("topic", AWKWARD)]).unwrap().count,
+        dump.find("sent", &[("topic", AWKWARD)]).unwrap().count(),
         Some(5)
     );
-    assert!(get("queue.takes").rates.is_some());
-    let sizes = get("queue.size").distribution.unwrap();
+    assert!(get("queue.takes").rates().is_some());
+    let sizes = get("queue.size").distribution().unwrap();
     assert_eq!(
-        (sizes.sum, sizes.min, sizes.p50, sizes.p99, sizes.max),
+        (
+            sizes.sum(),
+            sizes.min(),
+            sizes.p50(),
+            sizes.p99(),
+            sizes.max()
+        ),
         (5050, 1, 50, 99, 100)
     );
     assert_eq!(
-        get("huge").distribution.unwrap().sum,
+        get("huge").distribution().unwrap().sum(),
         2 * u128::from(u64::MAX)
     );
     assert_eq!(
-        (get("idle").count, get("idle").distribution),
+        (get("idle").count(), get("idle").distribution()),
         (Some(0), None)
+    );
+}
+
+#[test]
+fn a_dump_has_the_time_labels_rates_and_windows() {
+    let mut served = Served::new("admin", &[]);
+    let spec = Spec::new("puts").help("Puts.").unit("bytes").windows();
+    let group = served.registry.root().keyed("topic", "eu");
+    let puts = group.meter(spec.constant_label("queue", "a"));
+    puts.add(50);
+    served.pass_seconds(10);
+
+    let dump = dump(&served, "/api/dump");
+    assert_eq!(dump.time(), served.registry.now().wall());
+    let series = &dump.series()[0];
+    assert_eq!(
+        (series.help(), series.unit()),
+        (Some("Puts."), Some("bytes"))
+    );
+    assert_eq!(Vec::from_iter(series.labels()), [("queue", "a")]);
+    assert_eq!(Vec::from_iter(series.variables()), [("topic", "eu")]);
+    assert_eq!(
+        series.rates().unwrap().five_minutes(),
+        puts.rates().five_minutes()
+    );
+    let minute = series.window(Span::Minute).unwrap();
+    assert_eq!(
+        (minute.sum(), minute.covered()),
+        (50, Duration::from_secs(10))
     );
 }
 
 #[test]
 fn the_decoder_skips_what_is_new_and_refuses_what_is_wrong() {
     let newer = r#"{"v":1,"time_ms":1,"matched":1,"x":0,"series":[{"id":1,"name":"a","kind":"set","y":[]}]}"#;
-    assert_eq!(Dump::decode(newer).unwrap().series[0].kind, Kind::Custom);
+    assert_eq!(
+        Dump::decode(newer).unwrap().series()[0].kind(),
+        Kind::Custom
+    );
     for (body, reason) in [
         (r#"{"v":2}"#, "version 2"),
         (&newer[..40], "EOF"),
@@ -87,11 +126,9 @@ fn a_selection_is_by_pattern_search_or_id_within_the_filters() {
     let served = Served::new("admin", &[("filter.excludes", "queue:takes")]);
     record_known_values(&served.registry);
     let names = |query: &str| {
-        let series = dump(&served, &format!("/api/select?{query}")).series;
-        series
-            .into_iter()
-            .map(|series| series.name)
-            .collect::<Vec<_>>()
+        let dump = dump(&served, &format!("/api/select?{query}"));
+        let names = dump.series().iter().map(|series| series.name().to_owned());
+        names.collect::<Vec<_>>()
     };
     assert_eq!(
         names("pattern=queue.*s&pattern=*.fill"),
@@ -100,9 +137,9 @@ fn a_selection_is_by_pattern_search_or_id_within_the_filters() {
     assert_eq!(names("pattern=sent%7Btopic%3Dpl*%7D"), ["sent"]);
     assert_eq!(names("search=WAIT+que"), ["queue.wait"]);
     let limited = dump(&served, "/api/select?pattern=queue.*&limit=2");
-    assert_eq!((limited.matched, limited.series.len()), (5, 2));
+    assert_eq!((limited.matched(), limited.series().len()), (5, 2));
     assert_eq!(
-        names(&format!("id={}", limited.series[1].id)),
+        names(&format!("id={}", limited.series()[1].id())),
         ["queue.fill"]
     );
 
@@ -166,6 +203,32 @@ fn history_is_there_before_anybody_looks_and_is_bounded() {
         served.pass_seconds(5);
     }
     assert_eq!(lines(&served, "jobs")["rate"], json!(vec![0.0; 180]));
+}
+
+#[test]
+fn the_numbers_of_a_map_are_followed_as_they_come_and_go() {
+    let mut served = Served::new("admin", &[]);
+    let reading = Arc::new(Mutex::new(Datum::Null));
+    let shared = Arc::clone(&reading);
+    (served.registry.root()).gauge_fn("map", move || shared.lock().unwrap().clone());
+    let mut plot_after = |datum: Datum| {
+        *reading.lock().unwrap() = datum;
+        served.pass_seconds(5);
+        get(served.port, "/api/history?pattern=map").json()["plot"].take()
+    };
+    plot_after(Datum::map([("b", Datum::from(1)), ("text", "x".into())]));
+    plot_after(Datum::Null);
+    let plot = plot_after(Datum::map([("a", 2), ("b", 3)]));
+    assert_eq!(
+        plot["parts"],
+        json!([["b", [1.0, null, 3.0]], ["a", [null, null, 2.0]]])
+    );
+
+    let many = || Datum::map((0..20).map(|key| (key.to_string(), key)));
+    assert_eq!(plot_after(many())["parts"].as_array().unwrap().len(), 8);
+    let plot = (0..180).map(|_| plot_after(many())).last().unwrap();
+    assert_eq!(plot["parts"][0], json!(["0", vec![0.0; 180]]));
+    assert_eq!(plot["parts"][7][0], "7");
 }
 
 #[test]

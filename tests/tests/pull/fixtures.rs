@@ -40,7 +40,7 @@ impl Served {
         let config = (keys.iter()).fold(config, |config, (key, value)| config.set(key, value));
         let builder = metertree::builder().registry(registry.clone());
         let pipeline = builder.reporter(config).manual()?;
-        let address = metertree::admin::local_addr(&registry, "it").unwrap();
+        let address = registry.local_addr("it").unwrap();
         assert!(address.ip().is_loopback());
         Ok(Self {
             registry,

@@ -1,8 +1,10 @@
 //! The Jolokia protocol and managed objects.
 
+use std::time::Duration;
+
 use metertree::admin::{ManagedObject, Operation};
 use metertree::data::Datum;
-use metertree::{Error, Spec};
+use metertree::{Error, ManualClock, Registry, Spec};
 use serde_json::{Value, json};
 
 use crate::fixtures::{Served, TOKEN, record_known_values, register_counter_object};
@@ -243,4 +245,36 @@ fn an_object_built_at_run_time_lives_as_long_as_its_registration() {
 
     drop(registration);
     assert_eq!(value(&served, "/search/app:*"), json!([]));
+}
+
+#[test]
+fn a_bulk_request_stops_running_once_a_budget_is_spent() {
+    let clock = ManualClock::new();
+    let registry = Registry::with_clock(clock.clock());
+    let served = Served::over(registry, clock.clone(), "admin", &[("token", TOKEN)]).unwrap();
+    let slow = Operation::new("slow", "", move |_| {
+        clock.advance(Duration::from_secs(4));
+        Ok(())
+    });
+    let _object = ManagedObject::new(M)
+        .attribute("Large", "", || "x".repeat(17 << 20))
+        .operation(slow)
+        .register(&served.registry);
+
+    let read = json!({ "type": "read", "mbean": M, "attribute": "Large" });
+    let exec = json!({ "type": "exec", "mbean": M, "operation": "slow" });
+    for (part, answered, reason) in [(&read, 2, "32 MiB"), (&exec, 3, "10 s")] {
+        let replies = post(&served, json!(vec![part; 5]));
+        assert_eq!(replies.as_array().unwrap().len(), 5);
+        assert!((0..answered).all(|at| replies[at]["status"] == 200));
+        for at in answered..5 {
+            assert!(replies[at]["error"].as_str().unwrap().contains(reason));
+            assert_eq!(&replies[at]["request"], part);
+        }
+    }
+    assert_eq!(served.registry.now().monotonic(), Duration::from_secs(12));
+
+    let refusal = post(&served, json!(vec![&exec; 10_001]));
+    assert!(refusal["error"].as_str().unwrap().contains("10000 parts"));
+    assert_eq!(served.registry.now().monotonic(), Duration::from_secs(12));
 }

@@ -158,7 +158,7 @@ fn the_first_free_port_wins_and_closing_frees_it() {
     let registry = first.registry.clone();
     drop(first);
     assert_eq!(idle.bytes_until_closed(), 0);
-    assert_eq!(metertree::prometheus::local_addr(&registry, "it"), None);
+    assert_eq!(registry.local_addr("it"), None);
     wait_for("the port to be free", || {
         TcpListener::bind(("127.0.0.1", free)).ok()
     });

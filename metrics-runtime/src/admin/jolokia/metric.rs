@@ -2,8 +2,8 @@
 
 use serde_json::Value as Json;
 
-use crate::admin::dump::{self, DumpedDistribution};
 use crate::admin::json::from_datum;
+use crate::admin::{DumpedDistribution, dump};
 use crate::data::{Kind, Series, Value};
 
 const NANOS_PER_MILLISECOND: f64 = 1e6;
@@ -87,14 +87,14 @@ fn statistics(total: &Value, divisor: f64) -> [Reading; 9] {
         (name, "double", found.map(|all| pick(all) / divisor).into())
     };
     [
-        double("Mean", |all| all.mean),
-        double("StdDev", |all| all.stddev),
-        double("50thPercentile", |all| all.p50 as f64),
-        double("Median", |all| all.p50 as f64),
-        double("75thPercentile", |all| all.p75 as f64),
-        double("95thPercentile", |all| all.p95 as f64),
-        double("98thPercentile", |all| all.p98 as f64),
-        double("99thPercentile", |all| all.p99 as f64),
-        double("999thPercentile", |all| all.p999 as f64),
+        double("Mean", |all| all.mean()),
+        double("StdDev", |all| all.std_dev()),
+        double("50thPercentile", |all| all.p50() as f64),
+        double("Median", |all| all.p50() as f64),
+        double("75thPercentile", |all| all.p75() as f64),
+        double("95thPercentile", |all| all.p95() as f64),
+        double("98thPercentile", |all| all.p98() as f64),
+        double("99thPercentile", |all| all.p99() as f64),
+        double("999thPercentile", |all| all.p999() as f64),
     ]
 }

@@ -7,7 +7,7 @@ mod metric;
 mod query;
 
 use std::cell::OnceCell;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bean::Beans;
 use command::{Command, Options, Task};
@@ -83,12 +83,15 @@ impl Agent {
         // An operation may take long, and must not keep everybody else waiting.
         let changes = grant == Grant::Change && tasks.iter().flatten().any(Task::changes_something);
         let _turn = (!changes).then(|| turn.lock());
-        let (mut session, start) = (Session::default(), Instant::now());
+        let (mut session, start) = (Session::default(), self.context.registry().now());
         let mut body = Vec::from(if is_bulk { "[" } else { "" });
         for (at, (echo, task)) in requests.into_iter().zip(tasks).enumerate() {
-            let outcome = match body.len() > MAX_BULK_BYTES || start.elapsed() > MAX_BULK_TIME {
-                true => Err(Failure::failed("not run: the bulk request is too large")),
-                false => task.and_then(|task| self.run(task, grant, &mut session)),
+            let outcome = if body.len() > MAX_BULK_BYTES {
+                Err(Failure::failed("not run: the answers so far exceed 32 MiB"))
+            } else if self.context.registry().now().since(start) > MAX_BULK_TIME {
+                Err(Failure::failed("not run: the earlier parts took over 10 s"))
+            } else {
+                task.and_then(|task| self.run(task, grant, &mut session))
             };
             body.extend((at > 0).then_some(b','));
             body.extend(self.reply(Some(echo), outcome).to_string().bytes());

@@ -5,12 +5,13 @@ const POLL_MILLIS = 2000;
 const page = { paused: false, busy: false, again: false, timer: 0, pointerDown: false, last: null };
 
 function drawAlarms(alarms, now) {
-  byId("alarms").hidden = !alarms.length;
+  byId("firing").hidden = !alarms.length;
+  // The list scrolls, which not every browser shows.
+  byId("alarm-count").textContent = `${whole(alarms.length)} ${alarms.length === 1 ? "alarm" : "alarms"} firing`;
   redraw(byId("alarms"), alarms.slice(0, 100).map((alarm) => {
     const seconds = Math.max(0, Math.round((now - alarm.since_ms) / 1000));
     const age = seconds < 120 ? `${seconds} s` : `${whole(Math.round(seconds / 60))} min`;
     return html("div", { class: "alarm", title: alarm.expression },
-      html("b", { class: "bad" }, "Firing"),
       html("span", {}, html("b", {}, alarm.rule), ` · ${alarm.name} · ${alarm.message}`),
       html("span", { class: "quiet" }, `for ${age}`));
   }));

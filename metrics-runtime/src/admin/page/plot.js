@@ -23,7 +23,7 @@ function runs(values, place) {
 
 const clockTime = (millis) => new Date(millis).toLocaleTimeString("en-GB");
 
-/** Draws `lines`, a list of [name, values], into a figure that is already on the page. */
+/** Draws `lines`, a list of [name, values, CSS class], into a figure that is already on the page. */
 function drawPlot(figure, { title, format, unit }, times, lines) {
   const width = figure.clientWidth;
   const values = lines.flatMap(([, values]) => values).filter((value) => value != null);
@@ -40,11 +40,11 @@ function drawPlot(figure, { title, format, unit }, times, lines) {
   ]);
   const axis = [[start, "start"], [(start + end) / 2, "middle"], [end, "end"]].map(([time, anchor]) =>
     svg("text", { x: x(time), y: PLOT.height - 3, "text-anchor": anchor }, clockTime(time)));
-  const traces = lines.flatMap(([name, values]) =>
+  const traces = lines.flatMap(([, values, style]) =>
     runs(values, (at, value) => [x(times[at]), y(value)]).flatMap((run) => [
-      svg("path", { class: `area ${name}`, d: `M${run[0][0]},${y(0)}L${run.join("L")}V${y(0)}` }),
+      lines.length > 2 ? null : svg("path", { class: `area ${style}`, d: `M${run[0][0]},${y(0)}L${run.join("L")}V${y(0)}` }),
       // Starting on its first point twice makes a run of one point a dot.
-      svg("path", { class: `trace ${name}`, d: `M${run[0]}L${run.join("L")}` }),
+      svg("path", { class: `trace ${style}`, d: `M${run[0]}L${run.join("L")}` }),
     ]));
 
   const caption = html("figcaption");
@@ -58,8 +58,8 @@ function drawPlot(figure, { title, format, unit }, times, lines) {
     redraw(caption, [
       html("b", {}, title),
       offset == null ? null : html("span", { class: "quiet" }, clockTime(times[at])),
-      ...lines.map(([name, values]) =>
-        html("span", { class: name }, `${lines.length > 1 ? name : ""} ${format(values[at])}`)),
+      ...lines.map(([name, values, style]) =>
+        html("span", { class: style }, `${lines.length > 1 || name !== style ? name : ""} ${format(values[at])}`)),
     ]);
   };
   const listeners = { pointermove: (event) => point(event.offsetX), pointerleave: () => point(null) };

@@ -15,7 +15,8 @@ const toggled = new Map();
 function leafRow(series, text) {
   const isReading = series.count == null;
   const counted = series.kind === "counter" && series.unit;
-  const number = isReading ? quantity(series.value, series.unit)
+  const p99 = partsOf(series.value, series.unit)?.find(([name]) => name === "p99")?.join(" ");
+  const number = isReading ? p99 ?? quantity(series.value, series.unit)
     : counted ? quantity(series.count, series.unit) : whole(series.count);
   return html("button", {
     class: "leaf", "data-key": series.id, "aria-current": isSelected(series.id),
@@ -71,7 +72,7 @@ function drawTree({ matched, root }, search) {
 function figuresOf({ kind, unit, count, value, calls, distribution, rates }) {
   const counted = { function: "Calls", counter: "Total", stats: "Times" }[kind] ?? "Count";
   const spread = ["min", "mean", "p50", "p99", "max"];
-  return [
+  return partsOf(value, unit) ?? [
     count != null && [counted, whole(count) + (kind === "counter" && unit ? ` ${unit}` : "")],
     (value != null || count == null) && [kind === "stats" ? "Sum" : "Value", quantity(value, unit)],
     calls && ["Errors", whole(calls.errors)],
@@ -83,8 +84,11 @@ function figuresOf({ kind, unit, count, value, calls, distribution, rates }) {
   ].filter(Boolean);
 }
 
-function plotsOf({ kind, unit }) {
+function plotsOf({ kind, unit }, { lines, parts }) {
   const format = (value) => quantity(value, unit);
+  if (parts.length) {
+    return [{ title: "Values", format, unit, lines: parts.map(([key, values], at) => [partName(key), values, `part${at}`]) }];
+  }
   const rateUnit = kind === "counter" ? unit : null;
   return [
     { title: unit === "ns" ? "Duration" : "Percentiles", names: ["p50", "p99"], format, unit },
@@ -92,7 +96,8 @@ function plotsOf({ kind, unit }) {
     { title: "Errors", names: ["error_ratio"], format: percent },
     { title: "Mean", names: ["mean"], format, unit },
     { title: "Value", names: ["value"], format, unit },
-  ];
+  ].filter(({ names }) => lines[names[0]])
+    .map((plot) => ({ ...plot, lines: plot.names.map((name) => [name, lines[name], name]) }));
 }
 
 function drawSeries(answer) {
@@ -104,20 +109,22 @@ function drawSeries(answer) {
   }
   const { series, plot } = answer;
   const chips = [series.kind.replace("_", " "), ...labelTexts(series.labels), ...labelTexts(series.variables)];
+  const covers = series.count != null ? "Figures since start"
+    : series.kind === "custom" && "Last reading, or since start if aggregated";
   redraw(title, [
     html("div", { class: "heading" }, html("h2", {}, series.name),
       chips.map((text) => html("span", { class: "chip" }, text)),
-      series.count == null ? null : html("span", { class: "switch quiet" }, "Figures since start")),
+      covers ? html("span", { class: "switch quiet" }, covers) : null),
     series.help ? note(series.help) : null,
   ]);
   redraw(figures, figuresOf(series).map(([name, text]) => html("div", {}, html("dt", {}, name), html("dd", {}, text))));
 
-  if (series.value != null && !isNumber(series.value) && typeof series.value !== "boolean") return redraw(plots, []);
+  const isPlain = series.value == null || isNumber(series.value) || typeof series.value === "boolean";
+  if (!isPlain && !plot.parts.length) return redraw(plots, []);
   if (!plot.times_ms.length) return redraw(plots, [note("The plot starts with the next sample.")]);
-  const shown = plotsOf(series).filter(({ names }) => plot.lines[names[0]]);
+  const shown = plotsOf(series, plot);
   if (plots.querySelectorAll("figure").length !== shown.length) redraw(plots, shown.map(() => html("figure")));
-  shown.forEach((kind, at) =>
-    drawPlot(plots.children[at], kind, plot.times_ms, kind.names.map((name) => [name, plot.lines[name]])));
+  shown.forEach((kind, at) => drawPlot(plots.children[at], kind, plot.times_ms, kind.lines));
 }
 
 const table = { period: "recent", column: "Rate", descending: true, places: new Map() };

@@ -60,6 +60,16 @@ function quantity(value, unit) {
   return unit ? `${number} ${unit}` : number;
 }
 
+/** A map's key, with an aggregated percentile spelt as the others are. */
+const partName = (key) => key.replace(/^p=(\d+)$/, "p$1");
+
+/** The entries of a map of a few numbers, as [name, text]. Null for any other value. */
+function partsOf(value, unit) {
+  const entries = Array.isArray(value) || typeof value !== "object" ? [] : Object.entries(value ?? {});
+  const fits = entries.length && entries.length <= 24 && entries.every(([, part]) => isNumber(part));
+  return fits ? entries.map(([key, part]) => [partName(key), quantity(part, unit)]) : null;
+}
+
 const perSecond = (rate, unit) => (rate == null ? NO_DATA : `${quantity(rate, unit)}/s`);
 const percent = (ratio) => (ratio == null ? NO_DATA : `${rounded(ratio * 100)} %`);
 const labelTexts = (labels) => Object.entries(labels ?? {}).map(([key, value]) => `${key}=${value}`);

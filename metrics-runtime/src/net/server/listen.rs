@@ -20,12 +20,20 @@ const TIMEOUTS: RangeInclusive<Duration> = Duration::from_millis(10)..=Duration:
 #[derive(Default)]
 struct Addresses(Lock<BTreeMap<String, SocketAddr>>);
 
-/// The address that the reporter of this name listens on, while it does.
-///
-/// This tells which port was taken from a range, or given by the system for port 0.
+impl Registry {
+    /// The address that the `admin` or `prometheus` reporter of this name listens on, while it does.
+    ///
+    /// This tells which port was taken from a range, or given by the system for port 0.
+    pub fn local_addr(&self, reporter: &str) -> Option<SocketAddr> {
+        let addresses = self.extension::<Addresses>();
+        addresses.0.lock().get(reporter).copied()
+    }
+}
+
+/// See [`Registry::local_addr`].
+#[cfg(feature = "prometheus")]
 pub fn local_addr(registry: &Registry, reporter: &str) -> Option<SocketAddr> {
-    let addresses = registry.extension::<Addresses>();
-    addresses.0.lock().get(reporter).copied()
+    registry.local_addr(reporter)
 }
 
 /// The keys `host`, `port` and `timeout`.

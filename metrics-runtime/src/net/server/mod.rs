@@ -16,6 +16,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use connections::{Connections, Stage};
+#[cfg(feature = "prometheus")]
 pub use listen::local_addr;
 pub(crate) use listen::{Listen, Listening};
 #[cfg(feature = "prometheus")]

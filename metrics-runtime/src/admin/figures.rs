@@ -1,0 +1,168 @@
+//! The groups of numbers in a dump. Their methods are named as those of the types in `data`.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Calls, Distribution, Rates, Window};
+
+/// Declares structs of numbers, with a method for each that takes its doc comment.
+macro_rules! figures {
+    ($(
+        #[doc = $about:literal]
+        $name:ident {
+            $(#[doc = $help:literal] $(#[serde $options:tt])? $field:ident: $type:ty,)*
+        }
+    )*) => {$(
+        #[doc = $about]
+        #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+        pub struct $name {
+            $($(#[serde $options])? $field: $type,)*
+        }
+
+        impl $name {$(
+            #[doc = $help]
+            pub fn $field(&self) -> $type {
+                self.$field
+            }
+        )*}
+    )*};
+}
+
+figures! {
+    /// The calls of a function that did not end well, or have not ended.
+    DumpedCalls {
+        /// Calls that returned an error.
+        errors: u64,
+        /// Calls that panicked.
+        panics: u64,
+        /// Futures dropped after their first poll.
+        cancelled: u64,
+        /// Calls under way, for a metered function.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        in_flight: Option<u64>,
+    }
+
+    /// The statistics of a [`Distribution`].
+    DumpedDistribution {
+        /// The sum of the values.
+        sum: u128,
+        /// The smallest.
+        min: u64,
+        /// The largest.
+        max: u64,
+        /// Their mean.
+        mean: f64,
+        /// Their sample standard deviation.
+        #[serde(rename = "stddev")]
+        std_dev: f64,
+        /// The median.
+        p50: u64,
+        /// The 75th percentile.
+        p75: u64,
+        /// The 90th percentile.
+        p90: u64,
+        /// The 95th percentile.
+        p95: u64,
+        /// The 98th percentile.
+        p98: u64,
+        /// The 99th percentile.
+        p99: u64,
+        /// The 99.9th percentile.
+        p999: u64,
+    }
+
+    /// Events per second.
+    DumpedRates {
+        /// Since the series began.
+        mean: f64,
+        /// The one-minute moving average.
+        #[serde(rename = "m1")]
+        one_minute: f64,
+        /// The five-minute moving average.
+        #[serde(rename = "m5")]
+        five_minutes: f64,
+        /// The fifteen-minute moving average.
+        #[serde(rename = "m15")]
+        fifteen_minutes: f64,
+        /// Over the series' own span.
+        over_span: f64,
+    }
+}
+
+/// A window over the recent past.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DumpedWindow {
+    sum: i128,
+    times: i64,
+    covered_s: f64,
+}
+
+impl DumpedWindow {
+    pub(super) fn of(window: Window) -> Self {
+        Self {
+            sum: window.sum(),
+            times: window.times(),
+            covered_s: window.covered().as_secs_f64(),
+        }
+    }
+
+    /// The sum of the values in it.
+    pub fn sum(&self) -> i128 {
+        self.sum
+    }
+
+    /// How many times went into that sum.
+    pub fn times(&self) -> i64 {
+        self.times
+    }
+
+    /// The time that it covers.
+    pub fn covered(&self) -> Duration {
+        Duration::try_from_secs_f64(self.covered_s).unwrap_or_default()
+    }
+}
+
+impl DumpedCalls {
+    pub(super) fn of(calls: &Calls) -> Self {
+        Self {
+            errors: calls.errors(),
+            panics: calls.panics(),
+            cancelled: calls.cancelled(),
+            in_flight: calls.in_flight(),
+        }
+    }
+}
+
+impl DumpedRates {
+    pub(super) fn of(rates: &Rates) -> Self {
+        Self {
+            mean: rates.mean(),
+            one_minute: rates.one_minute(),
+            five_minutes: rates.five_minutes(),
+            fifteen_minutes: rates.fifteen_minutes(),
+            over_span: rates.over_span(),
+        }
+    }
+}
+
+impl DumpedDistribution {
+    pub(super) fn of(values: &Distribution) -> Self {
+        let [p50, p75, p90, p95, p98, p99, p999] =
+            values.percentiles([0.5, 0.75, 0.9, 0.95, 0.98, 0.99, 0.999]);
+        Self {
+            sum: values.sum(),
+            min: values.min(),
+            max: values.max(),
+            mean: values.mean(),
+            std_dev: values.std_dev(),
+            p50,
+            p75,
+            p90,
+            p95,
+            p98,
+            p99,
+            p999,
+        }
+    }
+}
