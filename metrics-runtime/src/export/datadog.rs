@@ -6,12 +6,14 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::common::fields::Field;
-use super::common::flat::{Counts, Flat, Point, Reading, Units};
+use super::common::flat::{Counts, Flat, Point, Reading};
 use super::common::http::{Api, Poster};
 use super::common::names::{Name, Names};
 use super::common::spelling::{self, DATADOG};
-use super::common::{Outbox, Sender, exporter, since_epoch};
+use super::common::{Outbox, Sender, exporter};
 use crate::Error;
+use crate::report::timestamp::since_epoch;
+use crate::report::units::Units;
 use crate::report::{Batch, Reporter, Settings};
 
 const COUNT: u8 = 1;

@@ -6,13 +6,14 @@
 use std::num::NonZeroU32;
 
 use super::common::fields::Field;
-use super::common::flat::{Counts, Flat, Point, Reading, Units};
+use super::common::flat::{Counts, Flat, Point, Reading};
 use super::common::names::Names;
 use super::common::socket::{Datagram, Udp};
 use super::common::spelling::{self, Dialect};
 use super::common::{Outbox, Sender, exporter};
 use crate::Error;
 use crate::data::Kind;
+use crate::report::units::Units;
 use crate::report::{Batch, Reporter, Settings};
 
 const METADATA: u32 = 128;

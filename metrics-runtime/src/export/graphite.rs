@@ -5,12 +5,14 @@
 
 use std::fmt::Write;
 
-use super::common::flat::{Counts, Flat, Point, Reading, Units};
+use super::common::flat::{Counts, Flat, Point, Reading};
 use super::common::names::Names;
 use super::common::socket::{self, Server, Udp};
 use super::common::spelling::{self, Dialect, TagRules};
-use super::common::{Outbox, Sender, exporter, since_epoch};
+use super::common::{Outbox, Sender, exporter};
 use crate::Error;
+use crate::report::timestamp::since_epoch;
+use crate::report::units::Units;
 use crate::report::{Batch, Reporter, Settings};
 
 const PORT: u16 = 2003;

@@ -6,12 +6,13 @@
 use std::fmt::Write;
 
 use super::common::fields::Field;
-use super::common::flat::{Counts, Flat, Point, Reading, Units};
+use super::common::flat::{Counts, Flat, Point, Reading};
 use super::common::names::Names;
 use super::common::socket::{self, Udp};
 use super::common::spelling::{self, DATADOG, Dialect};
 use super::common::{Outbox, Sender, exporter};
 use crate::Error;
+use crate::report::units::Units;
 use crate::report::{Batch, Reporter, Settings};
 
 const PLAIN: Dialect = Dialect {

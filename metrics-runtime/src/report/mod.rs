@@ -17,6 +17,11 @@ mod reporter;
 mod rocketmq;
 mod task;
 pub(crate) mod timestamp;
+#[cfg_attr(
+    not(feature = "csv"),
+    allow(dead_code, reason = "otherwise only exporters use it")
+)]
+pub(crate) mod units;
 
 pub use context::{Batch, Context};
 pub(crate) use context::{Profile, Shared};

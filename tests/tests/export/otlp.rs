@@ -122,12 +122,49 @@ fn a_cumulative_sum_keeps_its_start_until_the_series_is_made_anew() {
         assert_eq!(count(&server), (began, program.now(), total));
     }
     program.root.remove("hits");
+    program.report().unwrap();
     program.root.counter("hits").add(8);
     let began = program.now();
     for _ in 0..3 {
         program.report().unwrap();
         assert_eq!(count(&server), (began, program.now(), 8));
     }
+}
+
+#[test]
+fn a_series_made_anew_within_an_interval_goes_on_counting() {
+    let server = Http::start();
+    let mut program = Program::new(to_url("otlp", server.port, ""));
+    let began = program.now();
+    for round in 1..=3 {
+        for count in [2, 8] {
+            program.root.remove("hits");
+            program.root.remove("load");
+            program.root.counter("hits").add(count);
+            program.root.timer("load").record(INTERVAL);
+        }
+        program.report().unwrap();
+        let all = metrics(&server);
+        let (hits, load) = (all["hits"].at(&[SUM, 1]), all["load"].at(&[HISTOGRAM, 1]));
+        assert_eq!((hits.int(6), load.int(4)), (10 * round, 2 * round));
+        assert_eq!(Duration::from_nanos(hits.int(2)), began);
+    }
+}
+
+#[test]
+fn an_unsent_last_total_is_not_replaced_by_the_next_life() {
+    let server = Http::start();
+    let mut program = Program::new(to_url("otlp", server.port, ""));
+    program.root.counter("hits").add(9);
+    program.root.remove("hits");
+    server.reply("503 Busy", b"");
+    program.report().unwrap_err();
+    program.root.counter("hits").add(2);
+    program.report().unwrap();
+    let points = metrics(&server)["hits"].at(&[SUM]).all(1);
+    let totals: Vec<u64> = points.iter().map(|point| point.int(6)).collect();
+    assert_eq!(totals, [9, 2]);
+    assert_eq!(points[0].int(3), points[1].int(2));
 }
 
 #[test]

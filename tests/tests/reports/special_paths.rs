@@ -89,3 +89,22 @@ fn a_link_stays_while_its_file_rotates() {
     assert!(program.path().is_symlink());
     assert!(program.folder.path().join("real.log.1").is_file());
 }
+
+#[test]
+fn a_relative_path_stays_put_when_the_program_changes_directory() {
+    let test = in_own_process(|| {
+        let csv = cfg!(feature = "csv").then_some(("csv", "out/jobs.csv"));
+        for (kind, file) in csv.into_iter().chain([("log", "out")]) {
+            let (program, elsewhere) = (Program::new(), tempfile::tempdir().unwrap());
+            std::env::set_current_dir(&program.folder).unwrap();
+            let mut pipeline = program.start(&[("type", kind), ("path", "out")]);
+            std::env::set_current_dir(&elsewhere).unwrap();
+            program.root.counter("jobs").add(42);
+            program.pass_a_minute(&mut pipeline);
+            assert!(read(&program.folder.path().join(file)).contains("42"));
+        }
+    });
+    if let Some(mut test) = test {
+        run(&mut test);
+    }
+}

@@ -10,9 +10,8 @@ use super::carry::Item;
 use super::fields::{self, Field, Number, QUANTILES};
 use super::names::Name;
 use super::spelling::{Filter, shorten};
-use crate::Error;
 use crate::data::{Datum, Kind, Series, SeriesId, Snapshot, Value};
-use crate::report::Settings;
+use crate::report::units::Units;
 
 const MAX_SUFFIX_BYTES: usize = 40;
 
@@ -77,41 +76,6 @@ pub(crate) enum Counts {
 /// The suffix of each field that a back end is sent.
 pub(crate) type Suffixes = fn(Field) -> Option<&'static str>;
 
-/// The units that durations and rates are sent in.
-#[derive(Clone, Copy)]
-pub(crate) struct Units {
-    pub(crate) duration: Unit,
-    pub(crate) rate: Unit,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Unit {
-    pub(crate) singular: &'static str,
-    nanos: f64,
-}
-
-impl Units {
-    pub(crate) fn from_settings(settings: &Settings) -> Result<Self, Error> {
-        let unit = |plural: &'static str, nanos| {
-            let singular = &plural[..plural.len() - 1];
-            (plural, Unit { singular, nanos })
-        };
-        let all @ [_, _, (_, millisecond), (_, second), ..] = [
-            unit("nanoseconds", 1.0),
-            unit("microseconds", 1e3),
-            unit("milliseconds", 1e6),
-            unit("seconds", 1e9),
-            unit("minutes", 60e9),
-            unit("hours", 3_600e9),
-            unit("days", 86_400e9),
-        ];
-        Ok(Self {
-            duration: (settings.choice("durationConversion", &all)?).unwrap_or(millisecond),
-            rate: settings.choice("rateConversion", &all)?.unwrap_or(second),
-        })
-    }
-}
-
 /// The [`Shape`] that gives a point for each field.
 pub(crate) struct Flat {
     pub(crate) suffixes: Suffixes,
@@ -149,7 +113,7 @@ impl Flat {
             true => estimate(value as f64),
             false => Some(Number::Int(value.into())),
         };
-        let rate = |per_second: f64| Number::float(per_second * (self.units.rate.nanos / 1e9));
+        let rate = |per_second: f64| Number::float(self.units.rate(per_second));
         match (field, value) {
             (Field::InFlight, _) => Some(Number::Int(value.calls()?.in_flight()?.into())),
             (Field::Min, _) => exact(value.distribution()?.min()),

@@ -14,7 +14,7 @@ pub(super) mod socket;
 pub(super) mod spelling;
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use self::carry::{Carry, Item, MAX_CARRIED};
 use self::names::{Name, Names};
@@ -154,9 +154,4 @@ pub(super) fn timeout(settings: &Settings) -> Result<Duration, Error> {
         return Err(settings.invalid("timeout", "must be from 1 ms to 10 min"));
     }
     Ok(timeout)
-}
-
-/// Zero for a clock that is set before 1970.
-pub(super) fn since_epoch(time: SystemTime) -> Duration {
-    (time.duration_since(SystemTime::UNIX_EPOCH)).unwrap_or_default()
 }

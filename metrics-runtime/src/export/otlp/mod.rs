@@ -51,19 +51,12 @@ pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
     ];
     let temporality = settings.choice("temporality", &temporalities)?;
     let shape = Rows::new(temporality.unwrap_or(Temporality::Cumulative));
-    let mut resource = BTreeMap::from([("service.name".to_owned(), program_name())]);
-    resource.extend(settings.map("resource")?.unwrap_or_default());
+    let resource = BTreeMap::from_iter(settings.map("resource")?.unwrap_or_default());
     let sender = Otlp {
         poster: Poster::from_settings(API, "http://localhost:4318", settings)?,
         resource,
     };
     Ok(exporter(Names::new(DIALECT, true), shape, sender))
-}
-
-fn program_name() -> String {
-    let path = std::env::current_exe().unwrap_or_default();
-    let name = path.file_stem().map(|name| name.to_string_lossy());
-    name.map_or("unknown_service".to_owned(), String::from)
 }
 
 struct Otlp {
@@ -74,6 +67,7 @@ struct Otlp {
 impl Sender<Row> for Otlp {
     fn send(&mut self, outbox: &mut Outbox<Row>, batch: &Batch<'_>) -> Result<(), Error> {
         let (resource, host) = (&mut self.resource, batch.task().host());
+        (resource.entry("service.name".into())).or_insert_with(|| batch.task().component().into());
         (resource.entry("host.name".into())).or_insert_with(|| host.to_owned());
         // Without it, the totals of two processes on one host would pass for one series.
         (resource.entry("service.instance.id".into()))

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::data::{Kind, Series, SeriesId, Snapshot, Value};
+use crate::export::common::Shape;
 use crate::export::common::carry::Item;
 use crate::export::common::names::Name;
-use crate::export::common::{Shape, since_epoch};
+use crate::report::timestamp::since_epoch;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Temporality {
@@ -29,10 +30,12 @@ pub(super) struct Row {
 }
 
 impl Item for Row {
-    type Key = SeriesId;
+    type Key = (SeriesId, Option<u64>);
 
-    fn key(&self) -> SeriesId {
-        self.id.clone()
+    /// The last total of one life of a series is not made up for by the next life's.
+    fn key(&self) -> Self::Key {
+        let life = (self.temporality == Temporality::Cumulative).then_some(self.origin);
+        (self.id.clone(), life)
     }
 
     fn is_irreplaceable(&self) -> bool {
@@ -52,33 +55,18 @@ pub(super) struct Rows {
     runs: HashMap<SeriesId, Run>,
 }
 
-/// A series since its totals last began at zero.
+/// A series from its first report until one shows it as removed.
 struct Run {
     origin: u64,
-    count: u64,
+    /// The sum of its intervals. The series' own total starts again if it is removed and created
+    /// anew between two reports, and a back end would miss the counts on both sides of that.
+    total: Value,
 }
 
 impl Rows {
     pub(super) fn new(temporality: Temporality) -> Self {
         let runs = HashMap::new();
         Self { temporality, runs }
-    }
-
-    /// A series that was removed and created again needs a new start, or a back end that sees no
-    /// fall in the total would lose counts.
-    fn origin(&mut self, series: &Series, interval_start: u64) -> u64 {
-        let [count, increase] =
-            [series.total(), series.interval()].map(|value| value.count().unwrap_or(0));
-        let run = self.runs.entry(series.id().clone()).or_insert(Run {
-            origin: interval_start,
-            count: 0,
-        });
-        // If this interval holds the whole total, what was counted before is gone from it.
-        if run.count > 0 && count <= increase {
-            run.origin = interval_start;
-        }
-        run.count = count;
-        run.origin
     }
 }
 
@@ -95,11 +83,20 @@ impl Shape for Rows {
     fn add(&mut self, series: &Series, name: &Arc<Name>, snapshot: &Snapshot, rows: &mut Vec<Row>) {
         let [start, end] = [snapshot.start(), snapshot.end()]
             .map(|moment| u64::try_from(since_epoch(moment.wall()).as_nanos()).unwrap_or(u64::MAX));
+        let run = self.runs.entry(series.id().clone()).or_insert(Run {
+            origin: start,
+            total: Value::Empty,
+        });
         // The wall clock may have been set back.
-        let origin = self.origin(series, start).min(end);
+        let origin = run.origin.min(end);
         let (temporality, value, start) = match (series.id().kind(), self.temporality) {
-            (Kind::SignedCounter | Kind::Gauge | Kind::Custom, _)
-            | (_, Temporality::Cumulative) => (Temporality::Cumulative, series.total(), origin),
+            (Kind::SignedCounter | Kind::Gauge | Kind::Custom, _) => {
+                (Temporality::Cumulative, series.total(), origin)
+            }
+            (_, Temporality::Cumulative) => {
+                run.total.merge(series.interval());
+                (Temporality::Cumulative, &run.total, origin)
+            }
             (_, Temporality::Delta) => (Temporality::Delta, series.interval(), start.min(end)),
         };
         rows.push(Row {

@@ -5,42 +5,28 @@ mod name;
 mod row;
 
 use std::collections::HashMap;
-use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
+use super::timestamp::since_epoch;
+use super::units::Units;
 use super::{Batch, Context, Reporter, Settings};
 use crate::Error;
 use crate::data::{Kind, Series, SeriesId, Snapshot};
 use crate::window::Averages;
 use folder::{Claim, Folder};
 use name::Stems;
-use row::{Layout, Unit, Units};
-
-const SECOND: Unit = Unit("second", 1e9);
-const MILLISECOND: Unit = Unit("millisecond", 1e6);
-const UNITS: [(&str, Unit); 7] = [
-    ("nanoseconds", Unit("nanosecond", 1.0)),
-    ("microseconds", Unit("microsecond", 1e3)),
-    ("milliseconds", MILLISECOND),
-    ("seconds", SECOND),
-    ("minutes", Unit("minute", 60e9)),
-    ("hours", Unit("hour", 3600e9)),
-    ("days", Unit("day", 86_400e9)),
-];
+use row::Layout;
 
 pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
-    let units = Units {
-        rate: settings.choice("rate-unit", &UNITS)?.unwrap_or(SECOND),
-        duration: settings
-            .choice("duration-unit", &UNITS)?
-            .unwrap_or(MILLISECOND),
-    };
+    let units = Units::from_settings(settings)?;
     let path = settings.required("path", Settings::text)?;
     if path.trim().is_empty() {
         return Err(settings.invalid("path", "is empty; name the folder for the files"));
     }
+    // The program may change its directory later.
+    let path = std::path::absolute(path).map_err(|why| settings.invalid("path", why))?;
     Ok(Box::new(Csv {
-        folder: Folder::new(path.into()),
+        folder: Folder::new(path),
         units,
         series: HashMap::new(),
     }))
@@ -82,10 +68,7 @@ impl Files {
 impl Csv {
     fn write(&mut self, series: &Series, batch: &Batch<'_>) -> io::Result<()> {
         let (id, layout) = (series.id(), Layout::of(series.id()));
-        let time = batch
-            .time()
-            .duration_since(UNIX_EPOCH)
-            .map_or(0, |time| time.as_secs());
+        let time = since_epoch(batch.time()).as_secs();
         let files = self.series.entry(id.clone()).or_default();
         let row = layout.row(
             time,

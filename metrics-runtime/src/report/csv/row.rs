@@ -4,21 +4,12 @@ use std::fmt::{Display, Write};
 
 use crate::data::{Calls, Datum, Distribution, Kind, Outcome, Series, SeriesId, Value};
 use crate::report::decimal::Fixed;
+use crate::report::units::{Unit, Units};
 
 pub(super) const OUTCOMES_HEADER: &str = "t,ok,errors,panics,cancelled,in_flight";
 
 const DECIMALS: usize = 6;
 const QUANTILES: [f64; 6] = [0.5, 0.75, 0.95, 0.98, 0.99, 0.999];
-
-/// A unit of time: its name in the singular, and its nanoseconds.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Unit(pub(super) &'static str, pub(super) f64);
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Units {
-    pub(super) rate: Unit,
-    pub(super) duration: Unit,
-}
 
 /// Dropwizard's five kinds of file, and one for [`Stats`](crate::Stats).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,11 +62,11 @@ impl Layout {
         let values = series.interval().distribution();
         match self {
             Self::Histogram => row.distribution(values, None),
-            Self::Meter => row.rates(rates, "events", units.rate),
+            Self::Meter => row.rates(rates, "events", units),
             Self::Timer => row
                 .distribution(values, Some(units.duration))
-                .rates(rates, "calls", units.rate)
-                .cell(format_args!("{}s", units.duration.0)),
+                .rates(rates, "calls", units)
+                .cell(format_args!("{}s", units.duration.singular)),
             Self::Gauge | Self::Counter | Self::Stats => &mut row,
         };
         row.0
@@ -114,7 +105,7 @@ impl Row {
             self.0.push_str(&",".repeat(4 + QUANTILES.len()));
             return self;
         };
-        let decimal = |value: f64| Fixed(value / unit.map_or(1.0, |unit| unit.1), DECIMALS);
+        let decimal = |value: f64| Fixed(value / unit.map_or(1.0, |unit| unit.nanos), DECIMALS);
         let extreme = |value: u64| match unit {
             Some(_) => decimal(value as f64).to_string(),
             None => value.to_string(),
@@ -129,11 +120,11 @@ impl Row {
         self
     }
 
-    fn rates(&mut self, per_second: [f64; 4], of: &str, Unit(name, nanos): Unit) -> &mut Self {
+    fn rates(&mut self, per_second: [f64; 4], of: &str, units: Units) -> &mut Self {
         for rate in per_second {
-            self.cell(Fixed(rate * (nanos / 1e9), DECIMALS));
+            self.cell(Fixed(units.rate(rate), DECIMALS));
         }
-        self.cell(format_args!("{of}/{name}"))
+        self.cell(format_args!("{of}/{}", units.rate.singular))
     }
 
     fn datum(&mut self, datum: &Datum) -> &mut Self {

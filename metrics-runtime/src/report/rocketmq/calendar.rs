@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::zone::Zone;
 use crate::clock::Moment;
+use crate::report::timestamp::since_epoch;
 
 const MINUTE_S: i64 = 60;
 const HOUR_S: i64 = 3600;
@@ -29,8 +30,7 @@ pub(super) fn next_minute(wall: SystemTime) -> SystemTime {
 }
 
 fn unix_seconds(wall: SystemTime) -> i64 {
-    wall.duration_since(UNIX_EPOCH)
-        .map_or(0, |since| since.as_secs() as i64)
+    since_epoch(wall).as_secs() as i64
 }
 
 /// Whether the wall clock moved otherwise than time passed.
