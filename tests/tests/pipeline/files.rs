@@ -70,6 +70,16 @@ metrics.reporter.p.hosts: [a, é]
 }
 
 #[test]
+fn no_break_spaces_round_keys_and_values_are_spaces() {
+    for gap in [":\u{a0}", "\u{a0}: ", ": \u{a0}", ":\u{a0} "] {
+        assert_eq!(load(FLAT.replace(": ", gap)).unwrap(), EXPECTED, "{gap:?}");
+        // A lone key and its value could pass for one word.
+        let lone = format!("metrics.reporter.p:\n  type{gap}probe\u{a0}\n");
+        assert_eq!(load(lone).unwrap()[0], "open p 60s", "{gap:?}");
+    }
+}
+
+#[test]
 fn encodings_and_line_ends_make_no_difference() {
     for line_end in ["\n", "\r\n", "\r", " \t\n\n"] {
         for mark in ["", "\u{feff}"] {

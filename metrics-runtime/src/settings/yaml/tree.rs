@@ -21,7 +21,7 @@ impl Source {
     pub(crate) fn parse(mut self) -> Result<Node, Error> {
         // The parser takes neither a tab nor a no-break space after a key's colon. Text is changed
         // only after a refusal, because the same characters may stand in a block of literal text.
-        self.document().or_else(|_| {
+        self.document(true).or_else(|_| {
             let lines = self.text.split('\n').map(|line| {
                 let mut parts = [":\t", ":\u{a0}"]
                     .into_iter()
@@ -32,13 +32,14 @@ impl Source {
                 }
             });
             self.text = lines.collect::<Vec<_>>().join("\n");
-            self.document()
+            self.document(false)
         })
     }
 
-    fn document(&self) -> Result<Node, Error> {
+    fn document(&self, refuses_glued_keys: bool) -> Result<Node, Error> {
         let mut tree = Tree {
             source: self,
+            refuses_glued_keys,
             parser: Parser::new_from_str(&self.text),
             anchors: HashMap::new(),
             nodes: 0,
@@ -63,6 +64,8 @@ impl Source {
 
 struct Tree<'a> {
     source: &'a Source,
+    /// A lone key with a no-break space before its value is valid YAML, as one word.
+    refuses_glued_keys: bool,
     parser: Parser<Chars<'a>>,
     anchors: HashMap<usize, Anchor>,
     nodes: usize,
@@ -144,6 +147,14 @@ impl Tree<'_> {
             let why = "this line is neither UTF-8 nor UTF-16; save the file as UTF-8";
             return Err(self.error(line, why));
         }
+        let is_plain = style == TScalarStyle::Plain;
+        if is_plain && self.refuses_glued_keys && text.contains(":\u{a0}") {
+            return Err(self.error(line, "a no-break space follows a colon"));
+        }
+        let text = match is_plain {
+            true => text.trim_matches([' ', '\u{a0}']),
+            false => text,
+        };
         Ok(match (style, text) {
             (TScalarStyle::Plain, "" | "~" | "null" | "Null" | "NULL") => Content::Null,
             _ => Content::Text(text.into()),
@@ -195,6 +206,7 @@ impl Tree<'_> {
             Some(text) if text.trim_start_matches(' ').starts_with('\t') => {
                 "; indent with spaces, not tabs"
             }
+            Some(text) if text.contains('\u{a0}') => "; this line has a no-break space (U+00A0)",
             _ => "",
         };
         self.error(line, format!("not valid YAML: {info}{hint}"))
