@@ -40,7 +40,7 @@ pub(crate) struct Plan {
 pub(crate) struct Planned {
     pub(crate) name: String,
     pub(crate) reporter: Box<dyn Reporter>,
-    /// It is called on schedule, but with empty batches.
+    /// The pipeline reads nothing for it, so it gets no notices and only empty batches.
     pub(crate) reads_for_itself: bool,
     pub(crate) interval: Duration,
     pub(crate) profile: Profile,
@@ -164,9 +164,9 @@ impl Request {
         let interval = interval(settings)?.or(common.interval);
         let profile = Profile::parse(&common.shared, settings)?;
         let type_key = TYPE_KEYS.into_iter().find(|key| settings.contains(key));
-        let reporter = match (self.in_code.remove(name).flatten(), type_key) {
+        let (reporter, reads_for_itself) = match (self.in_code.remove(name).flatten(), type_key) {
             (None, _) => self.types.create(settings)?,
-            (Some(instance), None) => instance,
+            (Some(instance), None) => (instance, false),
             (Some(_), Some(key)) => {
                 return Err(settings.invalid(key, "the program supplies a reporter of this name"));
             }
@@ -175,7 +175,7 @@ impl Request {
         Ok(Planned {
             name: name.to_owned(),
             reporter,
-            reads_for_itself: false,
+            reads_for_itself,
             interval: interval.unwrap_or(match type_key {
                 Some("class" | "factory.class") => flink::DEFAULT_INTERVAL,
                 _ => DEFAULT_INTERVAL,

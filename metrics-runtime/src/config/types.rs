@@ -47,26 +47,29 @@ impl Types {
         self.own.insert(0, (name, factory));
     }
 
-    /// Creates, without opening it, the reporter that `settings` describe.
-    pub(super) fn create(&self, settings: &Settings) -> Created {
+    /// Creates, without opening it, the reporter that `settings` describe. Also says whether it
+    /// reads for itself, and has no use for notices.
+    pub(super) fn create(&self, settings: &Settings) -> Result<(Box<dyn Reporter>, bool), Error> {
         let mut chosen = None;
         for key in TYPE_KEYS {
             let name = settings.parse::<String>(key)?;
             chosen = chosen.or(name.map(|name| (key, name)));
         }
         let (key, name) = chosen.ok_or_else(|| settings.missing("type"))?;
-        let factory = self.find(&name, key != "type");
-        let factory = factory.map_err(|why| settings.invalid(key, why))?;
+        let found = self.find(&name, key != "type");
+        let (name, factory) = found.map_err(|why| settings.invalid(key, why))?;
         let created = catch_unwind(AssertUnwindSafe(|| factory(settings)));
-        created.unwrap_or_else(|_| Err(Error::new("creating the reporter panicked")))
+        let reporter = created.map_err(|_| Error::new("creating the reporter panicked"))??;
+        let is_built_in = self.own.iter().all(|(own, _)| own != name);
+        Ok((reporter, is_built_in && name == "prometheus"))
     }
 
-    fn find(&self, name: &str, is_class: bool) -> Result<&Factory, String> {
+    fn find(&self, name: &str, is_class: bool) -> Result<(&str, &Factory), String> {
         match self
             .all()
             .find(|(known, _)| known.eq_ignore_ascii_case(name))
         {
-            Some((_, Some(factory))) => Ok(factory),
+            Some((known, Some(factory))) => Ok((known, factory)),
             Some((feature, None)) => Err(feature_is_off(feature)),
             None if is_class || name.trim_matches('.').contains('.') => {
                 self.find(flink::type_of(name)?, false)

@@ -1,62 +1,39 @@
 //! Takes one reporter through its life. Threads and `tick(now)` both drive this.
 
-use std::any::Any;
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
+use super::failure::{Attempt, Health, REPORTER_FAILED, contain};
 use super::roster::Roster;
-use super::timetable::{Boundary, Grid};
+use super::timing::{Part, Timing, Turn};
 use crate::config::Planned;
-
 use crate::data::Snapshot;
-use crate::registry::Problem;
 use crate::report::{Batch, Context, Reporter, Schedule};
 use crate::settings::Settings;
 use crate::{Error, Moment, Reader, Registry};
 
-pub(super) const REPORTER_FAILED: Problem = Problem::new("reporter_failed");
-
 /// A reporter that has not been opened.
 pub(super) struct Unopened {
-    reporter: Box<dyn Reporter>,
-    context: Context,
-    reader: Option<Reader>,
+    feed: Feed,
     settings: Settings,
     start: Moment,
 }
 
-/// An open reporter, with its cursor and its timetable.
+/// An open reporter, with its timetable.
 pub(super) struct Runner {
+    feed: Feed,
+    timing: Timing,
+    parts: BTreeMap<Part, (Roster, Health)>,
+}
+
+/// A reporter, and where its batches come from.
+struct Feed {
     reporter: Box<dyn Reporter>,
     context: Context,
-    /// None for a pull reporter, which reads by itself.
-    push: Option<Push>,
-}
-
-struct Push {
     /// None for a reporter that only wants to be woken.
     reader: Option<Reader>,
-    timing: Timing,
-    rosters: BTreeMap<Part, Roster>,
-}
-
-enum Timing {
-    /// The reporter's own interval under `None`, and one for each that a series asked for.
-    Intervals {
-        grids: BTreeMap<Option<Duration>, Grid>,
-        start: Duration,
-        last_tick: Duration,
-    },
-    Every(Duration, Grid),
-    Boundaries(Box<dyn Fn(Moment) -> Boundary + Send>, Boundary),
-}
-
-/// The series that go into one batch.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Part {
-    All(Duration),
-    WithInterval(Option<Duration>),
+    /// It hears which series come and go, but takes no batches.
+    is_pull: bool,
 }
 
 impl Unopened {
@@ -67,56 +44,44 @@ impl Unopened {
             planned.interval,
             planned.profile,
         );
-        Self {
+        let feed = Feed {
             // Made now, so that the first interval misses nothing however long opening takes.
             reader: (!planned.reads_for_itself).then(|| context.reader()),
             reporter: planned.reporter,
-            settings: planned.settings,
             context,
+            is_pull: false,
+        };
+        Self {
+            feed,
+            settings: planned.settings,
             start,
         }
     }
 
     pub(super) fn name(&self) -> &str {
-        self.context.name()
+        self.feed.context.name()
     }
 
     pub(super) fn open(self) -> Result<Runner, Error> {
-        let Self {
-            mut reporter,
-            context,
-            reader,
-            settings,
-            start,
-        } = self;
+        let (mut feed, start) = (self.feed, self.start);
         let opened = contain(move || {
-            reporter.open(&context)?;
-            let push = Timing::new(reporter.schedule(), context.interval(), start).map(|timing| {
-                let rosters = BTreeMap::new();
-                Push {
-                    reader,
-                    timing,
-                    rosters,
-                }
-            });
+            feed.reporter.open(&feed.context)?;
+            let schedule = feed.reporter.schedule();
+            feed.is_pull = matches!(schedule, Schedule::Pull);
             Ok(Runner {
-                reporter,
-                context,
-                push,
+                timing: Timing::new(schedule, feed.context.interval(), start),
+                feed,
+                parts: BTreeMap::new(),
             })
         });
-        opened.map_err(|error| settings.place(error))
+        opened.map_err(|error| self.settings.place(error))
     }
 }
 
 impl Runner {
     /// When `tick` next has something to do, as far as is known now.
     pub(super) fn due(&self) -> Option<Duration> {
-        match &self.push.as_ref()?.timing {
-            Timing::Intervals { grids, .. } => grids.values().map(Grid::due).min(),
-            Timing::Every(_, grid) => Some(grid.due()),
-            Timing::Boundaries(_, boundary) => Some(boundary.due()),
-        }
+        self.timing.due()
     }
 
     /// Makes the reports that are due.
@@ -132,11 +97,7 @@ impl Runner {
 
     /// Closes and drops the reporter, without a report.
     pub(super) fn close(self) -> Result<(), Error> {
-        let Self {
-            mut reporter,
-            context,
-            ..
-        } = self;
+        let (mut reporter, context) = (self.feed.reporter, self.feed.context);
         let closed = contain(|| reporter.close());
         let dropped = contain(move || {
             drop(reporter);
@@ -145,123 +106,67 @@ impl Runner {
         closed.and(dropped).map_err(|error| failed(&context, error))
     }
 
-    fn report(&mut self, now: Moment, scheduled: bool) -> Result<(), Error> {
-        let Some(push) = &mut self.push else {
-            return Ok(());
-        };
-        let parts = push.timing.parts(&self.context, now, scheduled);
-        if parts.is_empty() {
+    fn report(&mut self, now: Moment, is_scheduled: bool) -> Result<(), Error> {
+        let (turns, mut outcome) = self.timing.turns(&self.feed.context, now, is_scheduled);
+        if turns.is_empty() {
             return Ok(());
         }
-        let mut outcome = Ok(());
-        for part in parts {
-            let sent = push.send(&mut *self.reporter, &self.context, part, now, scheduled);
-            outcome = outcome.and(sent);
+        for turn in turns {
+            let (roster, health) = self.parts.entry(turn.part).or_default();
+            if !(is_scheduled && health.skips_turn()) {
+                let mut attempt = Attempt::default();
+                self.feed.serve(&turn, now, roster, &mut attempt);
+                outcome = outcome.and(health.record(attempt));
+            }
         }
-        if outcome.is_ok() {
-            self.context
-                .registry()
-                .resolved(REPORTER_FAILED, self.context.name());
+        let context = &self.feed.context;
+        if outcome.is_ok() && !self.parts.values().any(|(_, health)| health.is_failing()) {
+            context.registry().resolved(REPORTER_FAILED, context.name());
         }
-        outcome.map_err(|error| failed(&self.context, error))
+        outcome.map_err(|error| failed(context, error))
     }
 }
 
-impl Push {
-    fn send(
-        &mut self,
-        reporter: &mut dyn Reporter,
-        context: &Context,
-        part: Part,
-        now: Moment,
-        scheduled: bool,
-    ) -> Result<(), Error> {
+impl Feed {
+    fn serve(&mut self, turn: &Turn, now: Moment, roster: &mut Roster, attempt: &mut Attempt) {
         // Nothing is read unless the reporter can take it, so the next interval covers this one.
-        contain(|| reporter.ready())?;
-        let snapshot = contain(|| {
-            Ok(match (&mut self.reader, part) {
-                (Some(reader), Part::All(_)) => reader.read_at(now),
-                (Some(reader), Part::WithInterval(own)) => reader.read_due(own, now),
-                (None, _) => Snapshot {
-                    start: now,
-                    end: now,
-                    series: Vec::new(),
-                },
-            })
-        })?;
-        let interval = match part {
-            Part::All(period) => period,
-            Part::WithInterval(own) => own.unwrap_or(context.interval()),
+        let Some(snapshot) = attempt.call(|| {
+            if !self.is_pull {
+                self.reporter.ready()?;
+            }
+            Ok(self.read(turn, now))
+        }) else {
+            return;
         };
-        if matches!(part, Part::WithInterval(Some(_))) && snapshot.iter().next().is_none() {
-            return Ok(());
+        if matches!(turn.part, Part::WithInterval(Some(_))) && snapshot.series.is_empty() {
+            return;
         }
-        let roster = self.rosters.entry(part).or_default();
-        let mut outcome = Ok(());
         for id in roster.arrivals(&snapshot) {
-            outcome = outcome.and(notify(|| reporter.added(&id)));
+            attempt.notify(|| self.reporter.added(&id));
         }
-        let batch = Batch::new(context, &snapshot, interval, scheduled);
-        outcome = outcome.and(contain(|| reporter.report(&batch)));
+        if !self.is_pull {
+            let batch = Batch::new(&self.context, &snapshot, turn.interval, turn.is_scheduled);
+            attempt.call(|| self.reporter.report(&batch));
+        }
         for id in roster.departures(&snapshot) {
-            outcome = outcome.and(notify(|| reporter.removed(&id)));
+            attempt.notify(|| self.reporter.removed(&id));
         }
-        outcome
     }
-}
 
-impl Timing {
-    fn new(schedule: Schedule, interval: Duration, start: Moment) -> Option<Self> {
-        let origin = start.monotonic();
-        Some(match schedule {
-            Schedule::Pull => return None,
-            Schedule::Interval => Self::Intervals {
-                grids: BTreeMap::from([(None, Grid::new(origin, interval, origin))]),
-                start: origin,
-                last_tick: origin,
+    fn read(&mut self, turn: &Turn, now: Moment) -> Snapshot {
+        let mut snapshot = match (&mut self.reader, turn.part) {
+            (Some(reader), Part::All) => reader.read_at(now),
+            (Some(reader), Part::WithInterval(own)) => reader.read_due(own, now),
+            (None, _) => Snapshot {
+                start: now,
+                end: now,
+                series: Vec::new(),
             },
-            Schedule::Every(period) => Self::Every(period, Grid::new(origin, period, origin)),
-            Schedule::Boundaries(next) => {
-                let next = move |now: Moment| {
-                    let wall = contain(|| Ok(next(now.wall())));
-                    Boundary::new(wall.unwrap_or_else(|_| now.wall() + interval), now)
-                };
-                let first = next(start);
-                Self::Boundaries(Box::new(next), first)
-            }
-        })
-    }
-
-    /// The parts that are due, or all of them for a report that is not `scheduled`.
-    fn parts(&mut self, context: &Context, now: Moment, scheduled: bool) -> Vec<Part> {
-        let time = now.monotonic();
-        let (is_due, period) = match self {
-            Self::Intervals {
-                grids,
-                start,
-                last_tick,
-            } => {
-                for own in context.registry().intervals() {
-                    grids
-                        .entry(Some(own))
-                        .or_insert_with(|| Grid::new(*start, own, *last_tick));
-                }
-                *last_tick = time;
-                let due = grids.iter_mut().filter_map(|(own, grid)| {
-                    (!scheduled || grid.take(time)).then_some(Part::WithInterval(*own))
-                });
-                return due.collect();
-            }
-            Self::Every(period, grid) => (!scheduled || grid.take(time), *period),
-            Self::Boundaries(next, boundary) => {
-                let is_reached = scheduled && boundary.is_reached(now);
-                if is_reached {
-                    *boundary = next(now);
-                }
-                (!scheduled || is_reached, context.interval())
-            }
         };
-        Vec::from_iter(is_due.then_some(Part::All(period)))
+        // A reader starts with its registry, which would thin out the rates of a late arrival.
+        let is_later = |moment: &Moment| moment.monotonic() > snapshot.start.monotonic();
+        snapshot.start = turn.not_before.filter(is_later).unwrap_or(snapshot.start);
+        snapshot
     }
 }
 
@@ -271,26 +176,4 @@ fn failed(context: &Context, error: Error) -> Error {
     let message = format!("reporter `{name}` failed: {error}");
     registry.problem(REPORTER_FAILED, name, || message.clone());
     Error::new(message)
-}
-
-fn notify(notice: impl FnOnce()) -> Result<(), Error> {
-    contain(|| {
-        notice();
-        Ok(())
-    })
-}
-
-/// Turns a panic in other people's code into an error.
-pub(super) fn contain<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|panic| Err(Error::new(format!("it panicked: {}", message(&*panic)))))
-}
-
-fn message(panic: &(dyn Any + Send)) -> &str {
-    let owned = || panic.downcast_ref::<String>().map(String::as_str);
-    panic
-        .downcast_ref::<&str>()
-        .copied()
-        .or_else(owned)
-        .unwrap_or("no message")
 }

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use super::runner::{REPORTER_FAILED, Unopened};
+use super::failure::REPORTER_FAILED;
+use super::runner::Unopened;
 use super::timetable::Sampler;
 use super::worker::{Stop, Worker};
-
 use crate::{Error, Moment, Registry};
 
 /// How long the start waits for all reporters to open. Slower ones go on opening behind it.
@@ -32,8 +32,8 @@ const OPEN_HEAD_START: Duration = Duration::from_millis(50);
 pub struct Reporting {
     registry: Registry,
     timeout: Duration,
-    /// None once stopped.
-    sampler: Option<Worker>,
+    /// The threads that sample and that log problems.
+    helpers: Vec<Worker>,
     reporters: Vec<Worker>,
 }
 
@@ -49,15 +49,24 @@ impl Reporting {
         let mut reporting = Self {
             registry,
             timeout,
-            sampler: None,
+            helpers: Vec::new(),
             reporters: Vec::new(),
         };
         if !cfg!(metertree_off) {
-            let sampler = Sampler::new(reporting.registry.clone(), start);
-            match Worker::for_sampler(sampler, reporting.registry.clone()) {
-                Ok(worker) => reporting.sampler = Some(worker),
-                Err(error) => on_failure(error)?,
+            let registry = &reporting.registry;
+            let sampler = Sampler::new(registry.clone(), start);
+            let helpers = [
+                Worker::for_sampler(sampler, registry.clone()),
+                Worker::for_logging(registry.clone()),
+            ];
+            let mut outcome = Ok(());
+            for helper in helpers {
+                match helper {
+                    Ok(worker) => reporting.helpers.push(worker),
+                    Err(error) => outcome = outcome.and_then(|()| on_failure(error)),
+                }
             }
+            outcome?;
         }
         if let Err(error) = reporting.open(reporters, on_failure) {
             // The cause of the failed start matters more than any trouble in closing.
@@ -125,11 +134,8 @@ impl Reporting {
 
     fn stop(&mut self, stop: Stop) -> Result<(), Error> {
         let begun = Instant::now();
-        let (sampler, reporters) = (self.sampler.take(), std::mem::take(&mut self.reporters));
-        if sampler.is_none() && reporters.is_empty() {
-            return Ok(());
-        }
-        for worker in sampler.iter().chain(&reporters) {
+        let reporters = std::mem::take(&mut self.reporters);
+        for worker in &reporters {
             worker.request_stop(stop);
         }
         // The end of the timeout is kept for saying who was left behind, and for waking up.
@@ -138,10 +144,12 @@ impl Reporting {
             outcome.unwrap_or_else(|| Err(self.overdue(worker, "stop", self.timeout)))
         });
         let outcome = outcomes.fold(Ok(()), Result::and);
-        for worker in Worker::for_logging(self.registry.clone())
-            .iter()
-            .chain(&sampler)
-        {
+        // Last, so that the problems of stopping are logged too.
+        let helpers = std::mem::take(&mut self.helpers);
+        for worker in &helpers {
+            worker.request_stop(stop);
+        }
+        for worker in &helpers {
             worker.await_end(self.deadline(begun, 98));
         }
         outcome

@@ -25,6 +25,14 @@ impl Grid {
         }
     }
 
+    /// First due at `origin` itself.
+    pub(super) fn due_at_once(origin: Duration, period: Duration) -> Self {
+        Self {
+            due: origin,
+            ..Self::new(origin, period, origin)
+        }
+    }
+
     pub(super) fn due(&self) -> Duration {
         self.due
     }
@@ -98,7 +106,6 @@ impl Sampler {
         if self.grid.take(now.monotonic()) {
             self.registry.sample(now);
         }
-        self.registry.log_problems();
     }
 }
 

@@ -4,9 +4,9 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::runner::{REPORTER_FAILED, Unopened, contain};
+use super::failure::{REPORTER_FAILED, contain};
+use super::runner::Unopened;
 use super::timetable::Sampler;
-
 use crate::registry::Chore;
 use crate::{Error, Moment, Registry};
 
@@ -66,7 +66,7 @@ impl Worker {
                 mailbox.next_order(Some(sampler.due()), registry),
                 Order::Stop(_)
             ) {
-                // The logger is other people's code.
+                // Expiring a key runs its metric's code, which may be a user's.
                 let _ = contain(|| {
                     sampler.tick(registry.now());
                     Ok(())
@@ -76,11 +76,19 @@ impl Worker {
         })
     }
 
-    /// Logs the registry's problems. The logger may be the very thing that is stuck.
+    /// Logs the registry's problems, and does nothing else: the logger may block or panic.
     pub(super) fn for_logging(registry: Registry) -> Result<Self, Error> {
-        Self::spawn("log".to_owned(), registry, move |_, registry| {
-            registry.log_problems();
-            Ok(())
+        Self::spawn("problems".to_owned(), registry, move |mailbox, registry| {
+            loop {
+                let order = mailbox.next_order(None, registry);
+                let _ = contain(|| {
+                    registry.log_problems();
+                    Ok(())
+                });
+                if let Order::Stop(_) = order {
+                    return Ok(());
+                }
+            }
         })
     }
 

@@ -11,7 +11,7 @@ use crate::error::Error;
 /// Takes snapshots somewhere. Only [`report`](Self::report) is required.
 ///
 /// Calls never overlap. An error or a panic after `open` is logged and counted, and the reporter
-/// is called again when it is next due.
+/// is called again when it is next due. One that keeps panicking is called ever more rarely.
 ///
 /// ```
 /// use metertree::Error;
@@ -79,7 +79,8 @@ pub enum Schedule {
     Every(Duration),
     /// At wall-clock times, with all metrics in each batch. See [`Schedule::boundaries`].
     Boundaries(Arc<dyn Fn(SystemTime) -> SystemTime + Send + Sync>),
-    /// Never: it reads when it likes, from [`Context::reader`].
+    /// Never for a report: it reads when it likes, from [`Context::reader`]. It still hears of
+    /// added and removed series, right after it opens and then at its configured interval.
     Pull,
 }
 

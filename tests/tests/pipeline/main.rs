@@ -6,6 +6,7 @@ mod embedded;
 mod environment;
 #[cfg(unix)]
 mod examples;
+mod failures;
 mod files;
 mod flink;
 mod mistakes;

@@ -151,6 +151,17 @@ fn a_metric_with_its_own_interval_that_ends_early_is_still_reported() {
 }
 
 #[test]
+fn the_first_batch_of_a_late_metric_does_not_reach_back_to_the_start() {
+    let probe = Probe::default();
+    let (clock, registry, mut pipeline) = every_ten_seconds(&probe);
+    pipeline.tick(clock.advance(seconds(3_600)));
+    let late = Spec::new("late").interval(seconds(4));
+    registry.root().counter(late).add(7);
+    pipeline.tick(clock.advance(seconds(4)));
+    assert_eq!(probe.reports(), ["report 3600s", "report 4s late=7"]);
+}
+
+#[test]
 fn a_fixed_period_takes_all_metrics_and_a_pull_reporter_none() {
     let (fixed, pull) = (
         Probe::scheduled(Schedule::Every(seconds(3))),
@@ -167,6 +178,28 @@ fn a_fixed_period_takes_all_metrics_and_a_pull_reporter_none() {
     assert_eq!(fixed.reports(), ["report 3s own=1", "flush 0ns own=0"]);
     assert_eq!(pull.reports(), [""; 0]);
     assert_eq!(pull.calls().last().unwrap(), "close");
+}
+
+#[test]
+fn a_pull_reporter_hears_of_the_series_that_pass_its_filter() {
+    let probe = Probe::scheduled(Schedule::Pull);
+    let (clock, registry, builder) = setup();
+    let job = registry.root().group("job");
+    job.counter("rows").inc();
+    registry.root().counter("cache.hits").inc();
+    let reporter = ReporterConfig::instance("p", probe.clone()).exclude("cache");
+    let mut pipeline = builder.reporter(reporter).manual().unwrap();
+    pipeline.tick(clock.now());
+    assert_eq!(probe.calls(), ["open p 60s", "added job.rows"]);
+
+    job.close();
+    registry.root().counter("late").inc();
+    pipeline.tick(clock.advance(seconds(60)));
+    drop(pipeline);
+    assert_eq!(
+        probe.calls()[2..],
+        ["added late", "removed job.rows", "close"]
+    );
 }
 
 #[test]

@@ -1,6 +1,10 @@
 //! Reports without a `path`. A process has one logger, so each test runs in its own.
 
+use std::time::{Duration, Instant};
+
 use log::{LevelFilter, Log, Metadata, Record};
+use metertree::report::{Batch, Reporter};
+use metertree::{Counter, Error, Family, ReporterConfig, Spec};
 
 use crate::{Program, in_own_process, run};
 
@@ -93,6 +97,76 @@ fn standard_error_can_be_chosen_over_a_logger() {
             err.contains("a  value=1\n") && !out.contains("value="),
             "{out}\n{err}"
         );
+    }
+}
+
+#[test]
+fn a_failure_is_logged_once_although_other_intervals_have_nothing_to_send() {
+    struct Down;
+
+    impl Reporter for Down {
+        fn report(&mut self, _: &Batch<'_>) -> Result<(), Error> {
+            Err(Error::new("it is down"))
+        }
+    }
+
+    let Some(mut test) = in_own_process(|| {
+        let program = Program::new();
+        let own = Spec::new("hidden.jobs").interval(Duration::from_secs(60));
+        program.root.counter(own).inc();
+        let down = ReporterConfig::instance("r", Down).interval(Duration::from_secs(120));
+        let builder = metertree::builder().registry(program.registry.clone());
+        let mut pipeline = builder.reporter(down.exclude("hidden")).manual().unwrap();
+        (0..10).for_each(|_| program.pass_a_minute(&mut pipeline));
+        assert_eq!(program.problems(), 5);
+    }) else {
+        return;
+    };
+    let (_, log) = run(&mut test);
+    assert_eq!(log.matches("it is down").count(), 1, "{log}");
+}
+
+/// On the real clock, since a manual one does the sampling itself.
+#[test]
+fn a_stuck_logger_stops_neither_sampling_nor_shutdown() {
+    struct Stuck;
+
+    impl Log for Stuck {
+        fn enabled(&self, _: &Metadata<'_>) -> bool {
+            true
+        }
+
+        fn log(&self, _: &Record<'_>) {
+            loop {
+                std::thread::park();
+            }
+        }
+
+        fn flush(&self) {}
+    }
+
+    let test = in_own_process(|| {
+        log::set_logger(&Stuck).unwrap();
+        log::set_max_level(LevelFilter::Info);
+        let reporting = metertree::builder()
+            .set("metrics.reporters", "none")
+            .shutdown_timeout(Duration::from_millis(100))
+            .start()
+            .unwrap();
+        let root = metertree::root();
+        let _clash = (root.counter("taken"), root.timer("taken"));
+        let spec = Spec::new("puts").labels(["topic"]);
+        let puts: Family<Counter> = root.metric(spec.expire_after(Duration::from_millis(1)));
+        puts.with("orders").inc();
+        let begun = Instant::now();
+        while puts.get("orders").is_some() {
+            assert!(begun.elapsed().as_secs() < 30, "nothing is sampled");
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        reporting.shutdown().unwrap();
+    });
+    if let Some(mut test) = test {
+        run(&mut test);
     }
 }
 
