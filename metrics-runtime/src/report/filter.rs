@@ -3,6 +3,8 @@
 use super::{Settings, kind};
 use crate::data::{SeriesId, glob_matches};
 use crate::error::Error;
+use crate::id::Step;
+use crate::sync::Lock;
 
 #[derive(Debug)]
 pub(super) struct Filter {
@@ -10,7 +12,9 @@ pub(super) struct Filter {
     includes: Option<Vec<Rule>>,
     excludes: Vec<Rule>,
     system: bool,
-    delimiter: String,
+    delimiter: char,
+    /// Room to spell out a scope in. A filter runs for every series on every read.
+    scratch: Lock<String>,
 }
 
 impl Filter {
@@ -20,7 +24,8 @@ impl Filter {
             includes: rules(settings, "filter.includes")?,
             excludes: rules(settings, "filter.excludes")?.unwrap_or_default(),
             system: settings.flag("filter.system")?.unwrap_or(true),
-            delimiter: delimiter.to_string(),
+            delimiter,
+            scratch: Lock::default(),
         })
     }
 
@@ -31,11 +36,38 @@ impl Filter {
         if self.includes.is_none() && self.excludes.is_empty() {
             return true;
         }
-        // Flink reads a dot as any character, so rules with dots work there under any delimiter.
-        let segments = id.scope().logical_segments();
-        let scopes = [segments.join(&self.delimiter), segments.join(".")];
-        let any_matches = |rules: &[Rule]| rules.iter().any(|rule| rule.matches(&scopes, id));
+        let any_matches = |rules: &[Rule]| rules.iter().any(|rule| self.matches(rule, id));
         !any_matches(&self.excludes) && self.includes.as_deref().is_none_or(any_matches)
+    }
+
+    fn matches(&self, rule: &Rule, id: &SeriesId) -> bool {
+        let scope_fits = |delimiter| {
+            let mut scope = self.scratch.lock();
+            write_logical_scope(id, delimiter, &mut scope);
+            fits(&rule.scopes, &scope)
+        };
+        // Flink reads a dot as any character, so rules with dots work there under any delimiter.
+        fits(&rule.kinds, kind::name(id.kind()))
+            && fits(&rule.names, id.leaf())
+            && (scope_fits('.') || (self.delimiter != '.' && scope_fits(self.delimiter)))
+    }
+}
+
+fn fits(patterns: &[String], text: &str) -> bool {
+    patterns.iter().any(|pattern| glob_matches(pattern, text))
+}
+
+fn write_logical_scope(id: &SeriesId, delimiter: char, scope: &mut String) {
+    scope.clear();
+    for (height, step) in id.scope().steps_upward().enumerate() {
+        if height > 0 {
+            scope.insert(0, delimiter);
+        }
+        let name = match step {
+            Step::Name(name) | Step::Pair { key: name, .. } => name,
+            Step::Level { level, .. } => level.logical_name,
+        };
+        scope.insert_str(0, name);
     }
 }
 
@@ -94,12 +126,5 @@ impl Rule {
             }
         }
         Ok(rule)
-    }
-
-    fn matches(&self, scopes: &[String], id: &SeriesId) -> bool {
-        let fits = |patterns: &[String], text| patterns.iter().any(|one| glob_matches(one, text));
-        fits(&self.kinds, kind::name(id.kind()))
-            && fits(&self.names, id.leaf())
-            && scopes.iter().any(|scope| fits(&self.scopes, scope))
     }
 }

@@ -104,3 +104,18 @@ fn any_rule_is_refused_or_excludes_just_what_it_would_include() {
     }
     assert!(divisions > 0);
 }
+
+#[test]
+fn judging_a_series_allocates_nothing() {
+    let allocations_with = |series| {
+        let program = Program::new();
+        for at in 0..series {
+            let group = program.root.group("shop").keyed("shard", format!("{at}"));
+            group.counter("orders").inc();
+        }
+        let mut pipeline = program.start(&[("filter.excludes", "cache;shop.shard")]);
+        pipeline.flush().unwrap();
+        crate::allocator::allocations(|| pipeline.flush().unwrap())
+    };
+    assert_eq!(allocations_with(1_000), allocations_with(1));
+}

@@ -1,8 +1,13 @@
 //! The `log` reporter: its formats, filters and destinations.
 
+#[allow(dead_code)]
+#[path = "../faults/allocator.rs"]
+mod allocator;
 mod files;
 mod filters;
 mod formats;
+#[cfg(target_os = "linux")]
+mod full_disk;
 mod logger;
 mod sample;
 #[cfg(unix)]
