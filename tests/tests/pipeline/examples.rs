@@ -1,4 +1,7 @@
 //! The examples, built with the default features and run as a user would.
+//!
+//! They go through Cargo because the tests' own build may have every feature on, and its examples
+//! may be stale.
 
 use std::fs;
 use std::path::Path;
@@ -8,15 +11,9 @@ use serde_json::Value;
 
 fn example(name: &str) -> Command {
     let mut command = Command::new(env!("CARGO"));
-    command.args([
-        "run",
-        "--quiet",
-        "--package",
-        "metertree-examples",
-        "--example",
-        name,
-        "--",
-    ]);
+    // From the root and without `--package`, so that the README's first command has built it all.
+    command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
+    command.args(["run", "--quiet", "--example", name, "--"]);
     command.env_remove("METERTREE_CONFIG");
     command
 }
