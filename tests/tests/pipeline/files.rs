@@ -76,6 +76,8 @@ fn no_break_spaces_round_keys_and_values_are_spaces() {
         // A lone key and its value could pass for one word.
         let lone = format!("metrics.reporter.p:\n  type{gap}probe\u{a0}\n");
         assert_eq!(load(lone).unwrap()[0], "open p 60s", "{gap:?}");
+        let inline = "metrics.reporter.p: {type: probe, interval: 5 s}".replace(": ", gap);
+        assert_eq!(load(inline).unwrap()[0], "open p 5s", "{gap:?}");
     }
 }
 

@@ -22,15 +22,7 @@ impl Source {
         // The parser takes neither a tab nor a no-break space after a key's colon. Text is changed
         // only after a refusal, because the same characters may stand in a block of literal text.
         self.document(true).or_else(|_| {
-            let lines = self.text.split('\n').map(|line| {
-                let mut parts = [":\t", ":\u{a0}"]
-                    .into_iter()
-                    .filter_map(|gap| line.split_once(gap));
-                match parts.find(|(key, _)| !key.contains(": ")) {
-                    Some((key, value)) => format!("{key}: {value}"),
-                    None => line.to_owned(),
-                }
-            });
+            let lines = self.text.split('\n').map(with_plain_gaps);
             self.text = lines.collect::<Vec<_>>().join("\n");
             self.document(false)
         })
@@ -59,6 +51,19 @@ impl Source {
                 },
             }
         }
+    }
+}
+
+/// The line with an ordinary space after the colon of each key.
+fn with_plain_gaps(line: &str) -> String {
+    let gaps = [": ", ":\t", ":\u{a0}"].into_iter();
+    let splits = gaps.filter_map(|gap| line.split_once(gap));
+    match splits.min_by_key(|(key, _)| key.len()) {
+        Some((key, map)) if map.trim_start().starts_with('{') => {
+            format!("{key}: {}", map.trim_start().replace(":\u{a0}", ": "))
+        }
+        Some((key, value)) => format!("{key}: {value}"),
+        None => line.to_owned(),
     }
 }
 
