@@ -84,10 +84,12 @@ function figuresOf({ kind, unit, count, value, calls, distribution, rates }) {
   ].filter(Boolean);
 }
 
-function plotsOf({ kind, unit }, { lines, parts }) {
+function plotsOf({ kind, unit, value }, { lines, parts }) {
   const format = (value) => quantity(value, unit);
   if (parts.length) {
-    return [{ title: "Values", format, unit, lines: parts.map(([key, values], at) => [partName(key), values, `part${at}`]) }];
+    const all = Object.keys(value ?? {}).length;
+    const title = all > parts.length ? `${parts.length} of ${whole(all)} values` : "Values";
+    return [{ title, format, unit, lines: parts.map(([key, values], at) => [partName(key), values, `part${at}`]) }];
   }
   const rateUnit = kind === "counter" ? unit : null;
   return [
