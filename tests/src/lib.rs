@@ -1,6 +1,7 @@
 //! Shared support for the tests in `tests/`.
 
 pub mod exporting;
+pub mod namesake;
 #[cfg(feature = "hooks")]
 pub mod notifying;
 pub mod peers;

@@ -7,13 +7,20 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::io;
-use std::pin::pin;
+use std::pin::{Pin, pin};
+use std::process::Command;
 use std::task::{Context, Waker};
 
-use metertree::{Label, counted, metered, timed};
+use metertree::{Counter, Label, Metrics, counted, metered, timed};
 
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
+    static COUNTS_BYTES: Cell<bool> = const { Cell::new(false) };
+}
+
+#[derive(Metrics)]
+struct Heap {
+    bytes: Counter,
 }
 
 struct Counting;
@@ -23,6 +30,9 @@ unsafe impl GlobalAlloc for Counting {
     #[timed(labels(large = layout.size() > 1 << 20))]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        if COUNTS_BYTES.get() {
+            Heap::global().bytes.add(layout.size() as u64);
+        }
         unsafe { System.alloc(layout) }
     }
 
@@ -104,6 +114,51 @@ fn the_allocator_itself_is_measured() {
         .unwrap();
     assert_eq!(large.total().count(), Some(3));
     assert!(snapshot.get("allocator.dealloc").unwrap().total().count() >= Some(3));
+}
+
+#[test]
+fn a_first_global_in_the_allocator_is_explained_instead_of_hanging() {
+    const CHILD: &str = "METERTREE_TEST_CHILD";
+    let allocate = || {
+        COUNTS_BYTES.set(true);
+        drop(std::hint::black_box(Box::new([0_u8; 100])));
+        COUNTS_BYTES.set(false);
+    };
+    if std::env::var_os(CHILD).is_some() {
+        return allocate();
+    }
+    let scratch = tempfile::tempdir().unwrap();
+    let child = Command::new(std::env::current_exe().unwrap())
+        .arg("a_first_global")
+        .env(CHILD, "1")
+        .current_dir(&scratch)
+        .output()
+        .unwrap();
+    let said = String::from_utf8_lossy(&child.stderr);
+    assert!(
+        said.contains("Heap::global()` was called during its own first call"),
+        "{said}"
+    );
+
+    let heap = Heap::global();
+    allocate();
+    assert!(heap.bytes.total() >= 100);
+}
+
+#[test]
+fn each_branch_keeps_its_one_box() {
+    #[timed]
+    fn route(early: bool) -> Pin<Box<dyn Future<Output = u8>>> {
+        if early {
+            return Box::pin(async { 1 });
+        }
+        Box::pin(std::future::ready(2))
+    }
+
+    assert_eq!(
+        allocations_when_warm(|| [true, false].map(route).into_iter().for_each(poll)),
+        200
+    );
 }
 
 #[test]

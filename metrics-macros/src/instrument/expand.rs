@@ -10,14 +10,14 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Lifetime, ReturnType};
+use syn::{Expr, Lifetime, ReturnType};
 
 use super::code::{self, Code, local};
 use super::flow::{self, Exits, Flow};
 use super::function::Function;
 use super::options::Options;
 use super::shape::{self, Boxing, Shape};
-use super::{Mode, parameters};
+use super::{Mode, boxes, outlives, parameters};
 use crate::names;
 
 /// Gives `None` for a function that stays as written, unless it has `changed` since it was parsed.
@@ -46,7 +46,7 @@ pub(super) fn function(
         return unmeasured(&function, code.check_only(result));
     }
     let flow = Flow::of_block(&mut function.body);
-    let future = matches!(shape, Shape::Future(_) | Shape::Boxed(_));
+    let future = matches!(shape, Shape::Future(..) | Shape::Boxed(_));
     let start = code.start(names::description(&function.attrs), future);
     let expansion = Expansion {
         function,
@@ -58,12 +58,20 @@ pub(super) fn function(
     Ok(Some(expansion.expand(&shape)))
 }
 
+/// Whether measuring would hide from another attribute macro what it looks for: a parameter's
+/// pattern, or the future that the body ends in.
+pub(super) fn obscures(function: &mut Function, options: &Options) -> bool {
+    let shape = Shape::of(function, options.future.as_ref());
+    matches!(shape, Ok(Shape::Future(..) | Shape::Boxed(_)))
+        || parameters::renames_any(&function.sig) && Flow::of_block(&mut function.body).hidden
+}
+
 /// A `Returns<T>` for the `T` that ends the call. A `return` that never runs lets the compiler fill
 /// in the function's return type, which may be one that cannot be written in a body.
 fn result_type(shape: &Shape, code: &Code) -> TokenStream {
     let (private, returns) = (&code.private, local("__returns"));
     let returned = match shape {
-        Shape::Future(output) => return quote!(#private::Returns::<#output>::new()),
+        Shape::Future(output, _) => return quote!(#private::Returns::<#output>::new()),
         Shape::Boxed(_) => quote!(future()),
         _ => quote!(value()),
     };
@@ -78,7 +86,7 @@ fn result_type(shape: &Shape, code: &Code) -> TokenStream {
 fn named_result(function: &Function, shape: &Shape, code: &Code) -> Option<TokenStream> {
     let private = &code.private;
     let ty = match (shape, &function.sig.output) {
-        (Shape::Future(output), _) => output.to_token_stream(),
+        (Shape::Future(output, _), _) => output.to_token_stream(),
         (_, ReturnType::Type(_, ty)) => ty.to_token_stream(),
         (_, ReturnType::Default) => quote!(()),
     };
@@ -106,21 +114,20 @@ impl Expansion<'_> {
         let (body_type, end) = match shape {
             Shape::Never | Shape::Closure => return self.in_return_position(shape),
             Shape::Value => {
-                let finish = self.code.finish(&quote!(&#value));
-                (self.declared_type(), quote!(#finish #value))
+                let (finish, check) = (self.code.finish(&quote!(&#value)), self.check_for_future());
+                (self.declared_type(), quote!(#finish #check #value))
             }
-            Shape::Future(_) => (self.inferred_type(), self.measured(shape)),
-            Shape::Boxed(boxing) => {
-                // Measuring inside the body's own box saves a second one.
+            Shape::Future(_, None) => (self.inferred_type(), self.measured(shape)),
+            Shape::Future(_, Some(boxing)) => {
                 let measured = self.measured(shape);
-                if !self.flow.leaves
-                    && !self.flow.hidden
-                    && let Some(boxed) = shape::unbox_tail(&mut self.function.body, &measured)
-                {
-                    (self.inferred_type(), boxed)
-                } else {
-                    (self.declared_type(), self.boxed_again(boxing, &measured))
+                (self.inferred_type(), self.boxed_again(boxing, &measured))
+            }
+            Shape::Boxed(boxing) => {
+                if let Some(function) = self.in_own_boxes(shape) {
+                    return function;
                 }
+                let measured = self.measured(shape);
+                (self.declared_type(), self.boxed_again(boxing, &measured))
             }
         };
         let (prologue, body) = if self.flow.hidden && !self.function.tracks_caller() {
@@ -159,6 +166,64 @@ impl Expansion<'_> {
         quote!(#private::measure(#value, #call, #output, #finisher))
     }
 
+    /// The static that warns of a returned future that is not measured.
+    fn unmeasured(&self) -> TokenStream {
+        let (private, name) = (&self.code.private, self.function.sig.ident.to_string());
+        quote!({
+            static __UNMEASURED: #private::Unmeasured = #private::Unmeasured::new(#name);
+            &__UNMEASURED
+        })
+    }
+
+    fn check_for_future(&self) -> Option<TokenStream> {
+        let Code {
+            private,
+            value,
+            options,
+            ..
+        } = &self.code;
+        let as_written = shape::names_a_future(&self.function.sig)?;
+        let unmeasured = self.unmeasured();
+        options
+            .future
+            .is_none()
+            .then(|| quote!(#private::Unmeasured::check(#unmeasured, &#value, #as_written);))
+    }
+
+    /// The function with its futures measured before they are boxed, unless that would miss one
+    /// that a second box can safely catch.
+    fn in_own_boxes(&mut self, shape: &Shape) -> Option<TokenStream> {
+        let Code {
+            private,
+            call,
+            options,
+            ..
+        } = &self.code;
+        let (sig, returns, finisher) = (&self.function.sig, &self.returns, self.code.finisher());
+        let in_doubt = outlives::is_in_doubt(sig, options.in_bounded_block);
+        let insists = options.future.is_some() && !options.inherited_future;
+        let rewrite = |call: TokenStream| {
+            let mut body = self.function.body.clone();
+            let measure =
+                |future: &Expr| quote!(#private::measure(#future, #call, #returns, #finisher));
+            (boxes::measure_inside(&mut body, in_doubt, &measure), body)
+        };
+        let (body, handover) = match rewrite(quote!(#call)) {
+            (true, body) if !self.flow.hidden => (body, None),
+            _ if in_doubt && !insists => {
+                let unmeasured = self.unmeasured();
+                let handover = quote!(let mut #call = #private::Handover::new(#call, #unmeasured););
+                (rewrite(quote!(#call.take())).1, Some(handover))
+            }
+            _ => return None,
+        };
+        self.function.body = body;
+        let (declare_call, start) = (self.code.declare_call(), &self.start);
+        let output = result_type(shape, &self.code);
+        let prologue = quote!(#declare_call let #returns = #output; #start #handover);
+        Some(self.function.with_prologue(prologue))
+    }
+
     fn boxed_again(&self, boxing: &Boxing, measured: &TokenStream) -> TokenStream {
         let Code {
             private,
@@ -190,12 +255,14 @@ impl Expansion<'_> {
         let label = Lifetime::new("'__body", Span::mixed_site());
         flow::redirect(&mut self.function.body, &self.code, Exits::Break(&label));
         let Self {
+            function,
             start,
             returns,
-            code: Code { call, .. },
+            code: Code { call, options, .. },
             ..
-        } = &self;
-        let mut prologue = start.clone();
+        } = self;
+        let mut prologue = parameters::lend(function, options, start);
+        let returns = returns.clone();
         if self.flow.hidden {
             prologue.extend(quote!(#call.exit.unseen(#returns.early_outcome());));
         }
@@ -228,10 +295,13 @@ impl Expansion<'_> {
     }
 
     fn awaited(&self, statements: TokenStream) -> TokenStream {
-        let future = self
-            .code
-            .watch(quote!(async move { #statements }), Span::call_site());
-        quote!(#future.await)
+        let (run, block) = (&self.code.run, quote!(async move { #statements }));
+        let future = self.code.watch(block, Span::call_site());
+        // A bare `&mut` in the block would cost the function's future its `UnwindSafe`.
+        quote!({
+            let mut #run = ::core::panic::AssertUnwindSafe(#run);
+            #future.await
+        })
     }
 
     /// For a result that cannot pass through a variable: the guard's destructor ends the call.

@@ -216,7 +216,11 @@ fn may_leave(tokens: TokenStream) -> bool {
         [TokenTree::Ident(word), ..] => ["return", "await", "break", "continue"]
             .iter()
             .any(|exit| word == exit),
-        [TokenTree::Punct(mark), ..] => mark.as_char() == '?',
+        // Where no operand precedes it, `?` is the sigil of a logging macro.
+        [TokenTree::Punct(mark), ..] if mark.as_char() == '?' => match tokens[..at].last() {
+            Some(TokenTree::Punct(before)) => !matches!(before.as_char(), ',' | '='),
+            before => before.is_some(),
+        },
         [TokenTree::Group(group), ..] => may_leave(group.stream()),
         _ => false,
     })

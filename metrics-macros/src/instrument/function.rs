@@ -7,6 +7,7 @@ use syn::visit_mut::VisitMut;
 use syn::{AttrStyle, Attribute, Block, ItemImpl, Signature, Stmt, Token, Visibility, token};
 
 use super::Depth;
+use super::flow::mentions;
 use crate::errors::Errors;
 use crate::ungroup::Ungroup;
 
@@ -104,13 +105,27 @@ impl Function {
     }
 
     pub(super) fn tracks_caller(&self) -> bool {
-        // `Index` and `IndexMut` pass the attribute on to their implementations, unseen.
-        let inherits = self.sig.ident == "index" || self.sig.ident == "index_mut";
+        // A trait passes the attribute on to its implementations, unseen. `Index` and `IndexMut`
+        // do, and a body that asks for its caller counts on it.
+        let indexes = (self.sig.ident == "index" || self.sig.ident == "index_mut")
+            && self.sig.receiver().is_some()
+            && self.sig.inputs.len() == 2;
+        let asks = ["Location", "caller"]
+            .iter()
+            .all(|word| mentions(self.body.to_token_stream(), word));
+        let inherits = indexes || asks;
         let declared = self
             .attrs
             .iter()
             .any(|attr| attr.path().is_ident("track_caller"));
         self.sig.asyncness.is_none() && (inherits || declared)
+    }
+
+    /// Whether it has an attribute that may be a macro.
+    pub(super) fn has_foreign_attribute(&self) -> bool {
+        const INERT: [&str; 5] = ["doc", "allow", "expect", "inline", "must_use"];
+        let is_inert = |attr: &Attribute| INERT.iter().any(|name| attr.path().is_ident(name));
+        !self.attrs.iter().all(is_inert)
     }
 
     /// The function with other statements between its braces.

@@ -7,12 +7,14 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
-use syn::{ImplItem, ImplItemFn, ItemImpl, LitStr, Meta, ReturnType, Type, parse_quote_spanned};
+use syn::{
+    Attribute, ImplItem, ImplItemFn, ItemImpl, LitStr, ReturnType, Type, parse_quote_spanned,
+};
 
 use super::flow::mentions;
 use super::function::Function;
 use super::options::{Depth, Options};
-use super::shape;
+use super::{outlives, shape};
 use crate::entries;
 use crate::errors::Errors;
 
@@ -37,6 +39,7 @@ pub(super) fn expand(
     let marker = Ident::new(MARKER, Span::call_site());
     let depth = Ident::new(&depth.to_string(), Span::call_site());
     let futures = associated_futures(&block);
+    let bounded = outlives::are_bounded(&block.generics).then(|| quote!(__bounded,));
     for item in &mut block.items {
         if let ImplItem::Fn(method) = item
             && is_measurable(method)
@@ -46,7 +49,7 @@ pub(super) fn expand(
             method
                 .attrs
                 .push(parse_quote_spanned! {method.sig.ident.span()=>
-                    #[#runtime::__private::#marker(#depth, #future #args)]
+                    #[#runtime::__private::#marker(#depth, #bounded #future #args)]
                 });
         }
     }
@@ -54,7 +57,7 @@ pub(super) fn expand(
 }
 
 fn is_measurable(method: &ImplItemFn) -> bool {
-    let naked = |attr: &syn::Attribute| {
+    let naked = |attr: &Attribute| {
         attr.path().is_ident("unsafe") && mentions(attr.meta.to_token_stream(), "naked")
     };
     method.sig.constness.is_none() && !method.attrs.iter().any(naked)
@@ -80,19 +83,16 @@ fn returns_one_of(method: &ImplItemFn, aliases: &[Ident]) -> bool {
     }
 }
 
-/// Removes the marker from a method, and returns its arguments.
-pub(super) fn take_marker(function: &mut Function) -> Option<TokenStream> {
-    let is_marker = |attr: &syn::Attribute| {
+/// Removes the marker from a method.
+pub(super) fn take_marker(function: &mut Function) -> Option<Attribute> {
+    let is_marker = |attr: &Attribute| {
         attr.path()
             .segments
             .last()
             .is_some_and(|last| last.ident == MARKER)
     };
     let position = function.attrs.iter().position(is_marker)?;
-    match function.attrs.remove(position).meta {
-        Meta::List(list) => Some(list.tokens),
-        _ => None,
-    }
+    Some(function.attrs.remove(position))
 }
 
 /// A marker's options, without those that cannot apply to this method.
@@ -110,8 +110,11 @@ pub(super) fn options_for(method: &Function, marker: TokenStream) -> syn::Result
         ));
     };
     entries.remove(0);
+    let in_bounded_block = entries.iter().any(|entry| entry.key == "__bounded");
     // The block has already reported what is wrong with them.
     let mut options = Options::parse(depth, entries, &mut Errors::default());
+    options.in_bounded_block = in_bounded_block;
+    options.inherited_future = true;
 
     if let Some(prefix) = &mut options.name {
         let name = format!("{}.{}", prefix.value(), method.sig.ident.unraw());

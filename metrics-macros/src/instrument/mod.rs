@@ -1,8 +1,10 @@
 //! `#[counted]`, `#[timed]`, `#[metered]` and their expression forms: one expander for all.
 //!
 //! `options` and `function` parse. `shape` tells what a function returns, and `flow` how its body
-//! can be left. `expand` puts a measured body together from the pieces in `code`.
+//! can be left. `boxes` and `outlives` are about boxed futures.
+//! `expand` puts a measured body together from the pieces in `code`.
 
+mod boxes;
 mod code;
 mod expand;
 mod expression;
@@ -10,11 +12,13 @@ mod flow;
 mod function;
 mod impl_block;
 mod options;
+mod outlives;
 mod parameters;
 mod shape;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
+use syn::parse_quote;
 
 pub(crate) use expression::expression;
 use function::{Function, Item};
@@ -23,6 +27,9 @@ use options::Options;
 
 use crate::entries;
 use crate::errors::Errors;
+
+/// The option of an attribute that has moved itself behind the function's other attributes.
+const LAST: &str = "__last";
 
 /// Whether to measure, or under `--cfg metertree_off` only to check the options.
 #[derive(Clone, Copy, PartialEq)]
@@ -70,10 +77,12 @@ fn annotated(
     mut function: Function,
 ) -> syn::Result<Option<TokenStream>> {
     let mut errors = Errors::default();
-    let mut options = Options::parse(depth, entries::parse(args)?, &mut errors);
-    let of_block = impl_block::take_marker(&mut function);
-    let changed = of_block.is_some();
-    if let Some(args) = of_block {
+    let mut entries = entries::parse(args.clone())?;
+    let is_last = entries.extract_if(.., |entry| entry.key == LAST).count() > 0;
+    let mut options = Options::parse(depth, entries, &mut errors);
+    let marker = impl_block::take_marker(&mut function);
+    if let Some(marker) = &marker {
+        let args = marker.meta.require_list()?.tokens.clone();
         options.inherit(impl_block::options_for(&function, args)?);
     }
     if !options.skips() {
@@ -81,7 +90,18 @@ fn annotated(
         function.check(depth, &mut errors);
     }
     errors.finish()?;
-    expand::function(function, &options, mode, changed)
+    if !is_last && function.has_foreign_attribute() && expand::obscures(&mut function, &options) {
+        // The other macros go first, and so see the function as its author wrote it.
+        let runtime = options.runtime();
+        let [depth, last] =
+            [&depth.to_string(), LAST].map(|name| Ident::new(name, Span::call_site()));
+        function
+            .attrs
+            .push(parse_quote!(#[#runtime::#depth(#last, #args)]));
+        function.attrs.extend(marker);
+        return Ok(Some(function.with_prologue(TokenStream::new())));
+    }
+    expand::function(function, &options, mode, marker.is_some())
 }
 
 /// The user's item survives every error, so that editors keep working and no more errors follow.

@@ -47,6 +47,10 @@ pub(super) struct Options {
     runtime: Option<TokenStream>,
     /// Whether `max_series` came from the `impl` block, where it may be meant for other methods.
     inherited_limit: bool,
+    /// Whether `future` was inferred by the block, and not written by the user.
+    pub(super) inherited_future: bool,
+    /// Whether it is in an annotated block whose type parameters, if any, have lifetime bounds.
+    pub(super) in_bounded_block: bool,
 }
 
 impl Options {
@@ -72,6 +76,8 @@ impl Options {
             skip: reader.flag("skip"),
             runtime: reader.runtime(),
             inherited_limit: false,
+            inherited_future: false,
+            in_bounded_block: false,
         };
         reader.finish();
         options.check_labels(errors);
@@ -129,6 +135,8 @@ impl Options {
             );
         }
         self.inherited_limit = self.max_series.is_none();
+        self.inherited_future = self.future.is_none();
+        self.in_bounded_block = block.in_bounded_block;
         self.name = self.name.take().or(block.name);
         self.help = self.help.take().or(block.help);
         self.is_error = self.is_error.take().or(block.is_error);

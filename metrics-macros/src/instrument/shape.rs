@@ -1,14 +1,14 @@
 //! What a function returns, as far as its syntax tells.
 
-use proc_macro2::{Span, TokenStream};
-use quote::quote;
+use proc_macro2::Span;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Block, Expr, GenericArgument, Ident, PathArguments, PathSegment, ReturnType, Stmt, Token, Type,
-    TypeParamBound, parse_quote,
+    Block, Expr, GenericArgument, Ident, PathArguments, PathSegment, ReturnType, Signature, Stmt,
+    Token, Type, TypeParamBound, parse_quote,
 };
 
+use super::boxes;
 use super::function::Function;
 
 type Bounds = Punctuated<TypeParamBound, Token![+]>;
@@ -21,8 +21,9 @@ pub(super) enum Shape {
     /// A closure behind `impl Trait`. The compiler infers its signature only while it stands in
     /// return position, so it has to stay there.
     Closure,
-    /// `impl Future`, with its output.
-    Future(Box<Type>),
+    /// `impl Future`, with its output and any box around it.
+    Future(Box<Type>, Option<Boxing>),
+    /// A boxed `dyn Future`.
     Boxed(Boxing),
 }
 
@@ -62,21 +63,25 @@ impl Shape {
     }
 
     fn of_future(ty: &Type, body: &Block) -> Option<Self> {
-        if let Type::ImplTrait(opaque) = ty {
-            return future_output(&opaque.bounds).map(|output| Self::Future(Box::new(output)));
+        let pinned = argument_of(ty, "Pin").and_then(|pointer| argument_of(pointer, "Box"));
+        let (content, boxing) = match (pinned, argument_of(ty, "Box")) {
+            (Some(content), _) => (content, Some(Boxing::Pinned)),
+            (_, Some(content)) if is_unpin(content) => (content, Some(Boxing::Unpinned)),
+            _ => (ty, None),
+        };
+        if let Type::ImplTrait(opaque) = content {
+            let output = future_output(&opaque.bounds)?;
+            return Some(Self::Future(Box::new(output), boxing));
         }
         if is_pinned_future(ty) {
             return Some(Self::Boxed(Boxing::Pinned));
         }
         if let Some(bounds) = argument_of(ty, "Box").and_then(bounds_of) {
-            let unpin = traits(bounds).any(|name| name.ident == "Unpin");
-            return (unpin && future_output(bounds).is_some())
-                .then_some(Self::Boxed(Boxing::Unpinned));
+            return future_output(bounds).and(boxing).map(Self::Boxed);
         }
         // An `async` block has no name, so an alias for a box of one must be a boxed future.
         let is_alias = last_segment(ty).is_some_and(|last| last.ident != "Pin");
-        let pins_async = matches!(tail(body).and_then(pinned), Some(Expr::Async(_)));
-        (is_alias && pins_async).then_some(Self::Boxed(Boxing::Pinned))
+        (is_alias && pins_async(body)).then_some(Self::Boxed(Boxing::Pinned))
     }
 }
 
@@ -117,6 +122,10 @@ fn bounds_of(ty: &Type) -> Option<&Bounds> {
         Type::TraitObject(object) => Some(&object.bounds),
         _ => None,
     }
+}
+
+fn is_unpin(ty: &Type) -> bool {
+    bounds_of(ty).is_some_and(|bounds| traits(bounds).any(|name| name.ident == "Unpin"))
 }
 
 fn traits(bounds: &Bounds) -> impl Iterator<Item = &PathSegment> {
@@ -217,41 +226,25 @@ fn tail(body: &Block) -> Option<&Expr> {
     }
 }
 
-/// The `future` of `Box::pin(future)`, or of `async { .. }.boxed()`.
-fn pinned(expr: &Expr) -> Option<&Expr> {
-    match expr {
-        Expr::Call(call) if call.args.len() == 1 && call.attrs.is_empty() => {
-            let Expr::Path(function) = &*call.func else {
-                return None;
-            };
-            let mut names = function.path.segments.iter().rev();
-            let mut next_is = |name| {
-                names
-                    .next()
-                    .is_some_and(|s| s.ident == name && s.arguments.is_none())
-            };
-            (next_is("pin") && next_is("Box")).then(|| &call.args[0])
-        }
-        Expr::MethodCall(call) if call.args.is_empty() && call.attrs.is_empty() => {
-            let boxes = call.method == "boxed" || call.method == "boxed_local";
-            (boxes && matches!(*call.receiver, Expr::Async(_))).then_some(&*call.receiver)
-        }
-        _ => None,
-    }
+/// Whether the body ends in `Box::pin(async { .. })` or `async { .. }.boxed()`.
+fn pins_async(body: &Block) -> bool {
+    tail(body)
+        .cloned()
+        .is_some_and(|mut tail| matches!(boxes::content(&mut tail, false), Some(Expr::Async(_))))
 }
 
-/// If the body ends by boxing a future, makes it end with the bare future instead, and returns the
-/// same boxing applied to `replacement`.
-pub(super) fn unbox_tail(body: &mut Block, replacement: &TokenStream) -> Option<TokenStream> {
-    let boxing = tail(body)?;
-    let future = pinned(boxing)?.clone();
-    let boxed = match boxing {
-        Expr::Call(syn::ExprCall { func, .. }) => quote!(#func(#replacement)),
-        Expr::MethodCall(syn::ExprMethodCall { method, .. }) => {
-            quote!(#replacement.#method())
-        }
-        _ => return None,
+/// Whether a plain `fn` says that it returns a future, or `None` if its type rules that out.
+pub(super) fn names_a_future(sig: &Signature) -> Option<bool> {
+    const PLAIN: [&str; 5] = ["Result", "Option", "Vec", "String", "Self"];
+    let is_future = |name: &PathSegment| name.ident.to_string().ends_with("Future");
+    let (None, ReturnType::Type(_, ty)) = (&sig.asyncness, &sig.output) else {
+        return None;
     };
-    *body.stmts.last_mut()? = Stmt::Expr(future, None);
-    Some(boxed)
+    if let Some(bounds) = bounds_of(bare(ty)) {
+        return traits(bounds).any(is_future).then_some(true);
+    }
+    let last = last_segment(ty)?;
+    let name = last.ident.to_string();
+    let is_plain = PLAIN.contains(&&*name) || name.starts_with(char::is_lowercase);
+    (!is_plain).then(|| is_future(last))
 }

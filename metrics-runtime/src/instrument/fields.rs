@@ -1,6 +1,10 @@
 //! What `#[derive(Metrics)]` builds a struct with.
 
+use std::any::{TypeId, type_name};
+use std::cell::Cell;
+use std::io::{self, Write};
 use std::marker::PhantomData;
+use std::process;
 use std::time::Duration;
 
 use once_cell::sync::OnceCell;
@@ -53,8 +57,45 @@ impl<T: Metrics> Global<T> {
 
     #[inline]
     pub fn get(&self) -> &T {
+        self.0.get().unwrap_or_else(|| self.register())
+    }
+
+    #[cold]
+    fn register(&self) -> &T {
+        let _registering = Registering::enter::<T>();
         self.0
             .get_or_init(|| T::register(&Registry::global().root()))
+    }
+}
+
+thread_local! {
+    static REGISTERING: Cell<Option<TypeId>> = const { Cell::new(None) };
+}
+
+/// Notes which struct this thread is registering, and holds the one before.
+struct Registering(Option<TypeId>);
+
+impl Registering {
+    fn enter<T: 'static>() -> Self {
+        let before = REGISTERING.replace(Some(TypeId::of::<T>()));
+        if before == Some(TypeId::of::<T>()) {
+            // There is no instance to give, waiting for it would never end, and an allocator must
+            // not unwind.
+            let _ = writeln!(
+                io::stderr(),
+                "metertree: `{}::global()` was called during its own first call, as from a global \
+                 allocator; call it in `main`, and pass the allocator the result in a `OnceLock`",
+                type_name::<T>()
+            );
+            process::abort();
+        }
+        Self(before)
+    }
+}
+
+impl Drop for Registering {
+    fn drop(&mut self) {
+        REGISTERING.set(self.0);
     }
 }
 

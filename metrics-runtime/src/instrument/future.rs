@@ -1,6 +1,7 @@
 //! Futures that tell a call when it starts, waits and ends.
 
 use std::fmt;
+use std::panic::UnwindSafe;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -19,6 +20,9 @@ pin_project! {
         exit: &'a mut Exit,
     }
 }
+
+// No panic leaves an `Exit` half updated.
+impl<F: UnwindSafe> UnwindSafe for Watched<'_, F> {}
 
 #[inline]
 pub fn watch<F: IntoFuture>((future,): (F,), exit: &mut Exit) -> Watched<'_, F::IntoFuture> {

@@ -19,6 +19,7 @@ mod path;
 mod question_mark;
 mod returns;
 mod site;
+mod unmeasured;
 
 pub use std::boxed::Box;
 
@@ -31,5 +32,6 @@ pub use label::{LabelText, Labelling, label};
 pub use question_mark::{Branch, branch, from_residual};
 pub use returns::{Returns, any, is_err, is_error, never, of_error, of_result};
 pub use site::{LabelledSite, Site};
+pub use unmeasured::{Handover, Unmeasured};
 
 pub use crate::data::Outcome;

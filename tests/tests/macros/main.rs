@@ -6,6 +6,8 @@
 #![allow(clippy::duplicate_mod)]
 
 mod blocks;
+#[cfg(feature = "testing")]
+mod capture;
 mod derive;
 mod expressions;
 mod labels;
@@ -23,8 +25,10 @@ macro_rules! shapes {
             const DEPTH: crate::support::Depth =
                 crate::support::Depth { timed: $timed, in_flight: $in_flight };
 
+            mod bodies;
             mod drop_order;
             mod futures;
+            mod neighbours;
             mod outcomes;
             mod signatures;
         }

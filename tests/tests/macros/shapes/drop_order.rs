@@ -109,6 +109,31 @@ subject!(in_place, [#[measure]], []);
 subject!(nested, [#[measure]], [opaque!();]);
 
 #[test]
+fn arguments_that_labels_borrow_keep_their_order() {
+    macro_rules! order {
+        ([$($attribute:tt)*], $b:ident) => {{
+            $($attribute)*
+            async fn subject(a: Noisy, _: Noisy, $b: Noisy, flag: &bool, c: Noisy, d: Noisy) {
+                let _local = Noisy('l');
+                if *flag {
+                    drop(c);
+                }
+                pause().await;
+                a.peek();
+                $b.peek();
+                d.peek();
+            }
+            let start = |flag| subject(Noisy('a'), Noisy('_'), Noisy('b'), flag, Noisy('c'), Noisy('d'));
+            block_on(start(&true));
+            block_on(start(&false));
+            _ = poll_once(Box::pin(start(&false)).as_mut());
+            DROPPED.take()
+        }};
+    }
+    assert_eq!(order!([#[measure(labels(name = b.0))]], b), order!([], b));
+}
+
+#[test]
 fn the_order_is_unchanged() {
     let expected = unmeasured::orders();
     assert!(

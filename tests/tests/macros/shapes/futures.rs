@@ -134,6 +134,18 @@ checked! {
     #[measure]
     [fn] alias_of_a_block(end: End) -> Alias<'static> { Box::pin(async move { job(end).await?; Ok(()) }) }
 
+    #[measure]
+    [fn] pinned_opaque(end: End) -> Pin<Box<impl Future<Output = Done>>> { let boxed = Box::pin(job(end)); opaque!(boxed) }
+
+    #[measure]
+    [fn] own_boxes(end: End) -> BoxFuture<'static, Done> {
+        if let End::Err = end { return async move { job(end).await }.boxed(); }
+        match end {
+            End::Ok => Box::pin(job(end)),
+            _ => { Box::pin(async move { job(end).await }) }
+        }
+    }
+
     #[measure(future)]
     [fn] alias(end: End) -> Alias<'static> { job(end).boxed() }
 }
@@ -293,6 +305,22 @@ fn bounds() {
     assert_eq!(block_on(unbounded::<u8>()), 0);
     assert_eq!(*block_on(sendable(owning(Cell::new(1)))), 1);
     assert_eq!(*block_on(sendable(owning_nested(Cell::new(1)))), 1);
+}
+
+#[test]
+fn an_async_fn_stays_unwind_safe() {
+    #[measure]
+    async fn in_place() {
+        std::future::ready(()).await;
+    }
+
+    #[measure]
+    async fn nested() {
+        opaque!(std::future::ready(()).await);
+    }
+
+    let (in_place, nested) = (in_place(), nested());
+    assert!(std::panic::catch_unwind(|| (block_on(in_place), block_on(nested))).is_ok());
 }
 
 #[measure]

@@ -1,0 +1,119 @@
+//! Measures a returned future inside the box that the body itself makes.
+//!
+//! That saves a second box. It also asks nothing new of the output's type, whereas a boxed future
+//! fits in another box only if its output outlives that box.
+
+use proc_macro2::TokenStream;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Block, Expr, Item, Macro, Stmt};
+
+/// Applies `measure` to each future that `body` boxes and returns. Gives whether those are all
+/// that it returns in plain sight.
+///
+/// Only `any_boxed` trusts a `.boxed()` on something other than an `async` block.
+pub(super) fn measure_inside(
+    body: &mut Block,
+    any_boxed: bool,
+    measure: &dyn Fn(&Expr) -> TokenStream,
+) -> bool {
+    let mut results = Results {
+        measure,
+        any_boxed,
+        all_boxed: true,
+    };
+    results.visit_block_mut(body);
+    results.end_of(body);
+    results.all_boxed
+}
+
+struct Results<'a> {
+    measure: &'a dyn Fn(&Expr) -> TokenStream,
+    any_boxed: bool,
+    all_boxed: bool,
+}
+
+impl VisitMut for Results<'_> {
+    fn visit_item_mut(&mut self, _: &mut Item) {}
+
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        if !matches!(expr, Expr::Closure(_) | Expr::Async(_) | Expr::Const(_)) {
+            visit_mut::visit_expr_mut(self, expr);
+        }
+        if let Expr::Return(exit) = expr
+            && let Some(value) = &mut exit.expr
+        {
+            self.result(value);
+        }
+    }
+}
+
+impl Results<'_> {
+    fn end_of(&mut self, block: &mut Block) {
+        // Under `cfg`, a block that is not written last can still come last.
+        let may_end = |statement: &Stmt| match statement {
+            Stmt::Expr(Expr::Block(inner), None) => !inner.attrs.is_empty(),
+            _ => false,
+        };
+        self.all_boxed &= !block.stmts.iter().any(may_end);
+        match block.stmts.last_mut() {
+            Some(Stmt::Expr(tail, None)) => self.result(tail),
+            Some(Stmt::Macro(tail)) if tail.semi_token.is_none() => {
+                self.all_boxed &= panics(&tail.mac);
+            }
+            _ => {}
+        }
+    }
+
+    fn result(&mut self, expr: &mut Expr) {
+        match expr {
+            Expr::Block(inner) if inner.label.is_none() => self.end_of(&mut inner.block),
+            Expr::If(choice) => {
+                self.end_of(&mut choice.then_branch);
+                if let Some((_, otherwise)) = &mut choice.else_branch {
+                    self.result(otherwise);
+                }
+            }
+            Expr::Match(choice) => {
+                for arm in &mut choice.arms {
+                    self.result(&mut arm.body);
+                }
+            }
+            Expr::Return(_) => {}
+            Expr::Macro(call) => self.all_boxed &= panics(&call.mac),
+            _ => match content(expr, self.any_boxed) {
+                Some(future) => *future = Expr::Verbatim((self.measure)(future)),
+                None => self.all_boxed = false,
+            },
+        }
+    }
+}
+
+fn panics(call: &Macro) -> bool {
+    ["panic", "todo", "unimplemented", "unreachable"]
+        .iter()
+        .any(|name| call.path.is_ident(name))
+}
+
+/// The `future` of `Box::pin(future)` or of `future.boxed()`.
+pub(super) fn content(expr: &mut Expr, any_boxed: bool) -> Option<&mut Expr> {
+    match expr {
+        Expr::Call(call) if call.args.len() == 1 && call.attrs.is_empty() => {
+            let Expr::Path(function) = &*call.func else {
+                return None;
+            };
+            let mut names = function.path.segments.iter().rev();
+            let mut next_is = |name| {
+                names
+                    .next()
+                    .is_some_and(|s| s.ident == name && s.arguments.is_none())
+            };
+            (next_is("pin") && next_is("Box")).then(|| &mut call.args[0])
+        }
+        Expr::MethodCall(call) if call.args.is_empty() && call.attrs.is_empty() => {
+            let boxes = call.method == "boxed" || call.method == "boxed_local";
+            let is_future = any_boxed || matches!(*call.receiver, Expr::Async(_));
+            (boxes && is_future).then_some(&mut *call.receiver)
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,20 @@
+//! A binary with the name of its package's library, as `src/main.rs` has beside `src/lib.rs`.
+
+mod namesake {
+    #[metertree::counted]
+    pub fn run() {
+        metertree_tests::namesake::run();
+        metertree_tests::namesake::run();
+    }
+}
+
+#[test]
+fn one_path_in_a_library_and_its_binary_gives_two_series() {
+    namesake::run();
+    let snapshot = metertree::snapshot();
+    let count = |name| snapshot.get(name).unwrap().total().count();
+    assert_eq!(count("metertree_tests.namesake.run"), Some(1));
+    assert_eq!(count("metertree_tests.namesake.run@namesake.rs:3"), Some(2));
+    let clashes = snapshot.find("metertree.problems", &[("cause", "name_clash")]);
+    assert_eq!(clashes.unwrap().total().count(), Some(1));
+}
