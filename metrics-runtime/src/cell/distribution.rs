@@ -47,21 +47,9 @@ impl DistributionCell {
         }))
     }
 
-    /// Records, unless this thread has no slot for the cell yet.
     #[inline(always)]
-    #[must_use]
-    pub(crate) fn try_record(&self, value: u64) -> bool {
-        self.own_slot()
-            .map(|slot| slot.push(value, false))
-            .is_some()
-    }
-
-    #[inline(always)]
-    #[must_use]
-    pub(crate) fn try_record_call(&self, nanos: u64, outcome: Outcome) -> bool {
-        self.own_slot()
-            .map(|slot| slot.push(with_outcome(nanos, outcome), true))
-            .is_some()
+    pub(crate) fn address(&self) -> DistributionAddress {
+        DistributionAddress(self.0.id)
     }
 
     pub(crate) fn record_slowly(&self, value: u64) {
@@ -93,12 +81,6 @@ impl DistributionCell {
         (drained.distribution, drained.outcomes)
     }
 
-    #[inline(always)]
-    fn own_slot(&self) -> Option<&'static Slot> {
-        let id = self.0.id as usize;
-        thread::page(|all| &mut all.slots, id / SLOTS_PER_PAGE)?[id % SLOTS_PER_PAGE].get()
-    }
-
     fn drain_slots(&self, patience: &mut Patience, calls: bool) -> Drained {
         let mut drained = Drained::default();
         for slot in self.0.slots.iter() {
@@ -111,6 +93,47 @@ impl DistributionCell {
             }
         }
         drained
+    }
+}
+
+/// All that the fast path needs of a [`DistributionCell`], for a handle to keep beside its owner.
+#[derive(Clone, Copy)]
+pub(crate) struct DistributionAddress(u32);
+
+impl DistributionAddress {
+    /// No thread has a slot for it.
+    pub(crate) const NOWHERE: Self = Self(u32::MAX);
+
+    /// Records, unless this thread has no slot for the cell yet.
+    #[inline(always)]
+    #[must_use]
+    pub(crate) fn try_record(self, value: u64) -> bool {
+        self.own_slot()
+            .map(|slot| slot.push(value, false))
+            .is_some()
+    }
+
+    #[inline(always)]
+    #[must_use]
+    pub(crate) fn try_record_call(self, nanos: u64, outcome: Outcome) -> bool {
+        self.own_slot()
+            .map(|slot| slot.push(with_outcome(nanos, outcome), true))
+            .is_some()
+    }
+
+    #[inline(always)]
+    fn own_slot(self) -> Option<&'static Slot> {
+        let id = self.0 as usize;
+        thread::page(|all| &mut all.slots, id / SLOTS_PER_PAGE)?[id % SLOTS_PER_PAGE].get()
+    }
+}
+
+impl DistributionCell {
+    #[cfg(feature = "oal")]
+    #[inline(always)]
+    #[must_use]
+    pub(crate) fn try_record(&self, value: u64) -> bool {
+        self.address().try_record(value)
     }
 }
 
@@ -221,7 +244,7 @@ mod tests {
             scope.spawn(|| (0..7).for_each(|value| cell.record_slowly(value)));
         });
 
-        let resume = cell.own_slot().unwrap().stop_in_mid_fold();
+        let resume = cell.address().own_slot().unwrap().stop_in_mid_fold();
         assert_eq!(
             drained_count(&cell),
             36 + 7,

@@ -18,10 +18,10 @@ mod sum;
 mod thread;
 
 pub(crate) use distribution::{
-    DistributionCell, Patience, count_dropped_event, take_dropped_events,
+    DistributionAddress, DistributionCell, Patience, count_dropped_event, take_dropped_events,
 };
 pub(crate) use hazard::{Hazards, Lease, Pin};
 pub(crate) use level::{LevelCell, Number};
-pub(crate) use sum::{PairCell, SumCell};
+pub(crate) use sum::{PairCell, SumAddress, SumCell};
 #[cfg(feature = "testing")]
 pub(crate) use thread::divert;

@@ -21,6 +21,11 @@ pub(crate) struct Page<W: Word> {
 }
 
 impl<W: Word> Page<W> {
+    #[inline(always)]
+    fn word(&self, id: u32) -> &W {
+        &self.words[id as usize % WORDS_PER_PAGE]
+    }
+
     fn new() -> Self {
         Self {
             words: std::array::from_fn(|_| W::default()),
@@ -115,6 +120,38 @@ pub(crate) struct SumCell<W: Word = AtomicU64> {
     word: PhantomData<W>,
 }
 
+/// All that the fast path needs of a [`SumCell`], for a handle to keep beside the cell's owner.
+#[derive(Clone, Copy)]
+pub(crate) struct SumAddress(u32);
+
+impl SumAddress {
+    /// No thread has a word for it.
+    pub(crate) const NOWHERE: Self = Self(u32::MAX);
+
+    #[inline(always)]
+    #[must_use]
+    pub(crate) fn try_add(self, amount: u64) -> bool {
+        try_add::<AtomicU64>(self.0, amount)
+    }
+}
+
+#[inline(always)]
+fn try_add<W: Word>(id: u32, amount: W::Value) -> bool {
+    let page = thread::page(W::directory, id as usize / WORDS_PER_PAGE);
+    page.map(|page| add_to_own(page.word(id), amount)).is_some()
+}
+
+#[inline(always)]
+fn add_to_own<W: Word>(word: &W, amount: W::Value) {
+    word.set(W::plus(word.get(), amount));
+}
+
+impl SumCell {
+    pub(crate) fn address(&self) -> SumAddress {
+        SumAddress(self.id)
+    }
+}
+
 impl<W: Word> SumCell<W> {
     pub(crate) fn new() -> Self {
         let mut unused = W::ids().unused.lock();
@@ -135,11 +172,7 @@ impl<W: Word> SumCell<W> {
     #[inline(always)]
     #[must_use]
     pub(crate) fn try_add(&self, amount: W::Value) -> bool {
-        let Some(page) = thread::page(W::directory, self.id as usize / WORDS_PER_PAGE) else {
-            return false;
-        };
-        self.add_to_own(page, amount);
-        true
+        try_add::<W>(self.id, amount)
     }
 
     #[inline(always)]
@@ -154,15 +187,13 @@ impl<W: Word> SumCell<W> {
     pub(crate) fn add_slowly(&self, amount: W::Value) {
         let added = thread::with_own_table(|directories| {
             let entry = thread::entry(W::directory(directories), self.id as usize / WORDS_PER_PAGE);
-            self.add_to_own(
-                entry.get_or_init(|| self.shared_page().next.append(Page::new())),
-                amount,
-            );
+            let page = entry.get_or_init(|| self.shared_page().next.append(Page::new()));
+            add_to_own(page.word(self.id), amount);
         });
         if added {
             record_postponed();
         } else {
-            self.word(self.shared_page()).add_contended(amount);
+            self.shared_page().word(self.id).add_contended(amount);
         }
     }
 
@@ -175,7 +206,8 @@ impl<W: Word> SumCell<W> {
     pub(crate) fn drain(&self) -> W::Value {
         let (total, zero) = (self.total(), W::Value::default());
         if total != zero {
-            self.word(self.shared_page())
+            self.shared_page()
+                .word(self.id)
                 .add_contended(W::minus(zero, total));
         }
         total
@@ -189,22 +221,11 @@ impl<W: Word> SumCell<W> {
         entry.get_or_init(|| Box::new(Page::new()))
     }
 
-    #[inline(always)]
-    fn add_to_own(&self, page: &'static Page<W>, amount: W::Value) {
-        let word = self.word(page);
-        word.set(W::plus(word.get(), amount));
-    }
-
-    #[inline(always)]
-    fn word(&self, page: &'static Page<W>) -> &'static W {
-        &page.words[self.id as usize % WORDS_PER_PAGE]
-    }
-
     fn words(&self) -> impl Iterator<Item = &'static W> {
         let shared = self.shared_page();
         std::iter::once(shared)
             .chain(shared.next.iter())
-            .map(|page| self.word(page))
+            .map(|page| page.word(self.id))
     }
 }
 

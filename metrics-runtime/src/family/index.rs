@@ -9,6 +9,7 @@ use once_cell::sync::OnceCell;
 
 const SMALLEST: usize = 8;
 const SIZES: usize = 24;
+const SPARSE_UP_TO: usize = 4096;
 
 /// Open addressing with linear probing, at most half full. A slot holds a number plus one.
 #[derive(Default)]
@@ -51,7 +52,9 @@ impl Index {
     /// `count` is how many numbers it holds with this one.
     pub(super) fn insert(&self, number: u32, count: usize, hash_of: impl Fn(u32) -> u32) {
         let old = self.slots();
-        if count * 2 > old.len() {
+        // Each collision costs a mispredicted branch, so small arrays are kept emptier.
+        let slots_each = if old.len() < SPARSE_UP_TO { 8 } else { 2 };
+        if count * slots_each > old.len() {
             let size = if old.is_empty() {
                 0
             } else {

@@ -1,7 +1,7 @@
 //! Counts.
 
 use super::{OFF, recorder};
-use crate::cell::{Patience, SumCell};
+use crate::cell::{Patience, SumAddress, SumCell};
 use crate::data::{Series, Value};
 use crate::registry::{Handle, Reading, Source};
 
@@ -13,8 +13,8 @@ use crate::registry::{Handle, Reading, Source};
 /// hits.add(2);
 /// assert_eq!(hits.total(), 3);
 /// ```
-#[derive(Clone, Debug)]
-pub struct Counter(Handle<Count<false>>);
+#[derive(Clone)]
+pub struct Counter(Handle<Count<false>>, SumAddress);
 
 /// A count that goes up and down, such as open connections. Its interval value is the change.
 ///
@@ -24,23 +24,29 @@ pub struct Counter(Handle<Count<false>>);
 /// open.dec();
 /// assert_eq!(open.total(), 2);
 /// ```
-#[derive(Clone, Debug)]
-pub struct SignedCounter(Handle<Count<true>>);
+#[derive(Clone)]
+pub struct SignedCounter(Handle<Count<true>>, SumAddress);
 
-recorder!(Counter, Counter, Count<false>, |_| Count::new());
-recorder!(SignedCounter, SignedCounter, Count<true>, |_| Count::new());
+recorder!(Counter, Counter, Count<false>, |_| Count::new(), address);
+recorder!(
+    SignedCounter,
+    SignedCounter,
+    Count<true>,
+    |_| Count::new(),
+    address
+);
 
 impl Counter {
     /// Adds one.
     #[inline]
     pub fn inc(&self) {
-        self.0.add(1);
+        self.0.add(self.1, 1);
     }
 
     /// Adds `amount`. The total wraps at 64 bits.
     #[inline]
     pub fn add(&self, amount: u64) {
-        self.0.add(amount);
+        self.0.add(self.1, amount);
     }
 
     /// The count since the series was created. This is a read, not for hot paths.
@@ -65,7 +71,7 @@ impl SignedCounter {
     /// Adds `amount`, which may be negative. The total wraps at 64 bits.
     #[inline]
     pub fn add(&self, amount: i64) {
-        self.0.add(amount as u64);
+        self.0.add(self.1, amount as u64);
     }
 
     /// The count since the series was created. This is a read, not for hot paths.
@@ -85,6 +91,10 @@ impl<const SIGNED: bool> Count<SIGNED> {
         Self(SumCell::new())
     }
 
+    pub(super) fn address(&self) -> SumAddress {
+        self.0.address()
+    }
+
     fn value(amount: u64) -> Value {
         if SIGNED {
             Value::SignedCount(amount as i64)
@@ -96,8 +106,8 @@ impl<const SIGNED: bool> Count<SIGNED> {
 
 impl<const SIGNED: bool> Handle<Count<SIGNED>> {
     #[inline(always)]
-    pub(super) fn add(&self, amount: u64) {
-        if !OFF && !self.source.0.try_add(amount) {
+    pub(super) fn add(&self, address: SumAddress, amount: u64) {
+        if !OFF && !address.try_add(amount) {
             add_slowly(self, amount);
         }
     }

@@ -1,37 +1,38 @@
 //! The calls of an instrumented function.
 
 use super::{OFF, recorder};
-use crate::cell::{DistributionCell, Patience, SumCell};
+use crate::cell::{DistributionAddress, DistributionCell, Patience, SumAddress, SumCell};
 use crate::data::{Calls, Distribution, Outcome, Series, Value};
 use crate::id::Options;
 use crate::registry::{Handle, Reading, Source};
 
 /// What the attributes record through. Its spec's `timed` and `metered` options say what it holds:
 /// `count` is for one that is neither, `record` for the others, `enter` and `leave` for a metered
-/// one. The wrong call does nothing.
+/// one.
 #[doc(hidden)]
-#[derive(Clone, Debug)]
-pub struct Function(Handle<CallCells>);
+#[derive(Clone)]
+pub struct Function(Handle<CallCells>, Addresses);
 
-recorder!(Function, Function, CallCells, CallCells::new);
+#[derive(Clone, Copy)]
+struct Addresses {
+    outcomes: [SumAddress; 4],
+    durations: DistributionAddress,
+    in_flight: SumAddress,
+}
+
+recorder!(Function, Function, CallCells, CallCells::new, addresses);
 
 impl Function {
     #[inline(always)]
     pub(crate) fn count(&self, outcome: Outcome) {
-        if let CallCells::Counted(outcomes) = &self.0.source
-            && !OFF
-            && !outcomes[outcome as usize].try_add(1)
-        {
+        if !OFF && !self.1.outcomes[outcome as usize].try_add(1) {
             self.finish_slowly(0, outcome);
         }
     }
 
     #[inline(always)]
     pub(crate) fn record(&self, nanos: u64, outcome: Outcome) {
-        if let CallCells::Timed { durations, .. } = &self.0.source
-            && !OFF
-            && !durations.try_record_call(nanos, outcome)
-        {
+        if !OFF && !self.1.durations.try_record_call(nanos, outcome) {
             self.finish_slowly(nanos, outcome);
         }
     }
@@ -49,13 +50,20 @@ impl Function {
 
     #[inline(always)]
     fn add_in_flight(&self, change: i64) {
+        if !OFF && !self.1.in_flight.try_add(change as u64) {
+            self.add_in_flight_slowly(change);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn add_in_flight_slowly(&self, change: i64) {
         if let CallCells::Timed {
             in_flight: Some(in_flight),
             ..
         } = &self.0.source
-            && !OFF
         {
-            in_flight.add(change as u64);
+            in_flight.add_slowly(change as u64);
         }
     }
 
@@ -96,6 +104,26 @@ impl CallCells {
             }
         } else {
             Self::Counted(Box::new(std::array::from_fn(|_| SumCell::new())))
+        }
+    }
+
+    fn addresses(&self) -> Addresses {
+        match self {
+            Self::Counted(outcomes) => Addresses {
+                outcomes: outcomes.each_ref().map(SumCell::address),
+                durations: DistributionAddress::NOWHERE,
+                in_flight: SumAddress::NOWHERE,
+            },
+            Self::Timed {
+                durations,
+                in_flight,
+            } => Addresses {
+                outcomes: [SumAddress::NOWHERE; 4],
+                durations: durations.address(),
+                in_flight: in_flight
+                    .as_ref()
+                    .map_or(SumAddress::NOWHERE, SumCell::address),
+            },
         }
     }
 

@@ -22,7 +22,7 @@ use crate::sync::Lock;
 /// entries.add(0.5);
 /// assert_eq!(entries.get(), 2.5);
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Gauge(Handle<Level>);
 
 recorder!(Gauge, Gauge, Level, |_| Level {
@@ -123,7 +123,7 @@ impl Source for Level {
 /// let state: metertree::Assignable = metertree::root().metric("replica.state");
 /// state.set("leader");
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Assignable(Handle<Assigned>);
 
 recorder!(Assignable, Gauge, Assigned, |_| Assigned::default());

@@ -1,7 +1,7 @@
 //! Distributions of values.
 
 use super::{OFF, recorder};
-use crate::cell::{DistributionCell, Patience};
+use crate::cell::{DistributionAddress, DistributionCell, Patience};
 use crate::data::{Distribution, Value};
 use crate::registry::{Handle, Source};
 
@@ -16,16 +16,16 @@ use crate::registry::{Handle, Source};
 /// let sizes = snapshot.get("entry_size").unwrap().total().distribution().unwrap();
 /// assert_eq!(sizes.max(), 4096);
 /// ```
-#[derive(Clone, Debug)]
-pub struct Histogram(Handle<Values>);
+#[derive(Clone)]
+pub struct Histogram(Handle<Values>, DistributionAddress);
 
-recorder!(Histogram, Histogram, Values, |_| Values::new());
+recorder!(Histogram, Histogram, Values, |_| Values::new(), address);
 
 impl Histogram {
     /// Records one value.
     #[inline]
     pub fn record(&self, value: u64) {
-        self.0.record(value);
+        self.0.record(self.1, value);
     }
 }
 
@@ -35,12 +35,16 @@ impl Values {
     pub(super) fn new() -> Self {
         Self(DistributionCell::new())
     }
+
+    pub(super) fn address(&self) -> DistributionAddress {
+        self.0.address()
+    }
 }
 
 impl Handle<Values> {
     #[inline(always)]
-    pub(super) fn record(&self, value: u64) {
-        if !OFF && !self.source.0.try_record(value) {
+    pub(super) fn record(&self, address: DistributionAddress, value: u64) {
+        if !OFF && !address.try_record(value) {
             self.record_slowly(value);
         }
     }

@@ -2,6 +2,7 @@
 
 use super::counter::Count;
 use super::recorder;
+use crate::cell::SumAddress;
 use crate::data::Rates;
 use crate::registry::Handle;
 
@@ -21,23 +22,23 @@ use crate::registry::Handle;
 /// clock.advance(Duration::from_secs(20));
 /// assert_eq!(requests.rate(), 10.0);
 /// ```
-#[derive(Clone, Debug)]
-pub struct Meter(Handle<Count<false>>);
+#[derive(Clone)]
+pub struct Meter(Handle<Count<false>>, SumAddress);
 
-recorder!(Meter, Meter, Count<false>, |_| Count::new());
+recorder!(Meter, Meter, Count<false>, |_| Count::new(), address);
 
 impl Meter {
     /// Counts one event.
     #[inline]
     pub fn inc(&self) {
-        self.0.add(1);
+        self.0.add(self.1, 1);
     }
 
     /// Counts several.
     #[doc(alias("mark", "markEvent"))]
     #[inline]
     pub fn add(&self, events: u64) {
-        self.0.add(events);
+        self.0.add(self.1, events);
     }
 
     /// The count since the series was created. This is a read, not for hot paths.

@@ -70,9 +70,16 @@ pub(crate) trait Recorder: Clone + Send + Sync + 'static {
     }
 }
 
-/// Implements [`Recorder`] and [`Metric`] for a struct that wraps a [`Handle`].
+/// Implements [`Recorder`], [`Metric`] and `Debug` for a struct that wraps a [`Handle`]. A second
+/// field can hold the cell's address, which saves the fast path a trip through the handle.
 macro_rules! recorder {
-    ($name:ident, $kind:ident, $source:ty, $make:expr) => {
+    ($name:ident, $kind:ident, $source:ty, $make:expr $(, $address:ident)?) => {
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_tuple(stringify!($name)).field(&self.0).finish()
+            }
+        }
+
         impl $crate::metric::Recorder for $name {
             type Source = $source;
             const KIND: $crate::id::Kind = $crate::id::Kind::$kind;
@@ -82,7 +89,8 @@ macro_rules! recorder {
             }
 
             fn wrap(handle: $crate::registry::Handle<$source>) -> Self {
-                Self(handle)
+                $(let $address = handle.source.$address();)?
+                Self(handle $(, $address)?)
             }
 
             fn handle(&self) -> &$crate::registry::Handle<$source> {

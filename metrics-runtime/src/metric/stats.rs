@@ -22,7 +22,7 @@ use crate::registry::{Handle, Reading, Source};
 /// let minute = puts.with("orders").window(Span::Minute);
 /// assert_eq!((minute.sum(), minute.tps(), minute.average()), (240, 4.0, Some(80.0)));
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Stats(Handle<Sums>);
 
 recorder!(Stats, Stats, Sums, |_| Sums(PairCell::new()));

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::histogram::Values;
 use super::{OFF, recorder};
+use crate::cell::DistributionAddress;
 use crate::clock::Stopwatch;
 use crate::registry::Handle;
 
@@ -21,21 +22,27 @@ use crate::registry::Handle;
 ///     // Recorded when the block ends, however it ends.
 /// }
 /// ```
-#[derive(Clone, Debug)]
-pub struct Timer(Handle<Values>);
+#[derive(Clone)]
+pub struct Timer(Handle<Values>, DistributionAddress);
 
-recorder!(Timer, Timer, Values, |_| {
-    // Calibrates now, rather than inside the first timing.
-    Stopwatch::get();
-    Values::new()
-});
+recorder!(
+    Timer,
+    Timer,
+    Values,
+    |_| {
+        // Calibrates now, rather than inside the first timing.
+        Stopwatch::get();
+        Values::new()
+    },
+    address
+);
 
 impl Timer {
     /// Records a duration. One of more than 584 years counts as that long.
     #[inline]
     pub fn record(&self, duration: Duration) {
         self.0
-            .record(duration.as_nanos().try_into().unwrap_or(u64::MAX));
+            .record(self.1, duration.as_nanos().try_into().unwrap_or(u64::MAX));
     }
 
     /// Runs `work` and records how long it took, even if it panics.
@@ -96,7 +103,7 @@ impl<'a> TimerGuard<'a> {
     fn finish(&mut self) -> u64 {
         self.timer.take().map_or(0, |timer| {
             let nanos = Stopwatch::get().nanos_since(self.started);
-            timer.0.record(nanos);
+            timer.0.record(timer.1, nanos);
             nanos
         })
     }
