@@ -1,4 +1,29 @@
-//! metertree
+//! Put an attribute on a function and one line in `main`, and read in the log how often the
+//! function ran, how long it took and how it ended.
+//!
+//! ```
+//! #[metertree::timed(labels(table = table))]
+//! fn load(table: &str) -> std::io::Result<String> {
+//!     std::fs::read_to_string(table)
+//! }
+//!
+//! fn main() -> Result<(), metertree::Error> {
+//!     let _reporting = metertree::start()?; // a report every 60 s, and a last one when dropped
+//!     let _ = load("user");
+//!     Ok(())
+//! }
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Measure a function | [`counted`], [`timed`], [`metered`]; [`time!`] for an expression |
+//! | Record values | [`Counter`], [`Gauge`], [`Histogram`], [`Timer`], [`Meter`], [`Stats`]; [`Family`] for labels |
+//! | Declare metrics | [`derive@Metrics`], or a [`Group`] at run time |
+//! | Report | `start`, `builder` and the module `report` (the default features) |
+//! | Read from code | [`reader`], [`snapshot`] and the module [`data`] |
+//!
+//! Recording takes no lock, and every event is in exactly one interval of every reader. The manual
+//! is in the repository's `docs` folder.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations)]
@@ -57,15 +82,24 @@ pub use error::Error;
 pub use family::{Family, LabelValues, Member};
 pub use id::{Level, Spec};
 pub use instrument::api::*;
-pub use integration::*;
+#[cfg(feature = "metrics")]
+pub use integration::metrics;
+#[cfg(feature = "process")]
+pub use integration::process;
+#[cfg(feature = "tower")]
+pub use integration::tower;
+#[cfg(feature = "tracing")]
+pub use integration::tracing;
 #[cfg(feature = "oal")]
 pub use metertree_macros::{Source, oal};
 pub use metric::{
-    Assignable, Counter, CustomMetric, Gauge, GaugeValue, Histogram, Mean, Meter, Metric, Metrics,
-    Reduced, Reducer, SignedCounter, Stats, Timer, TimerGuard,
+    Assignable, Counter, CustomMetric, FamilyMetric, Gauge, GaugeValue, Histogram, Mean, Meter,
+    Metric, Metrics, Reduced, Reducer, SignedCounter, Stats, Timer, TimerGuard,
 };
+#[cfg(feature = "serde")]
+pub use pipeline::Config;
 #[cfg(feature = "report")]
-pub use pipeline::*;
+pub use pipeline::{Builder, Pipeline, ReporterConfig, Reporting, builder, start};
 pub use registry::{Group, Reader, Registry};
 
 /// The top of the global group tree.

@@ -13,6 +13,7 @@ mod chain;
 mod distribution;
 mod hazard;
 mod level;
+mod pair;
 mod slot;
 mod sum;
 mod thread;
@@ -22,6 +23,7 @@ pub(crate) use distribution::{
 };
 pub(crate) use hazard::{Hazards, Lease, Pin};
 pub(crate) use level::{LevelCell, Number};
-pub(crate) use sum::{PairCell, SumAddress, SumCell};
+pub(crate) use pair::{BalanceCell, PairCell};
+pub(crate) use sum::{SumAddress, SumCell};
 #[cfg(feature = "testing")]
 pub(crate) use thread::divert;

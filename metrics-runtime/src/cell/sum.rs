@@ -1,7 +1,8 @@
 //! Running totals: one word per thread, which readers add up.
 
 use std::marker::PhantomData;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::fence;
 
 use once_cell::race::OnceBox;
 use portable_atomic::{AtomicU64, AtomicU128};
@@ -51,7 +52,7 @@ struct Unused {
     freed: Vec<u32>,
 }
 
-/// An atomic integer that wraps. All access is relaxed: a total publishes nothing but itself.
+/// An atomic integer that wraps.
 pub(crate) trait Word: Default + Send + Sync + 'static {
     type Value: Copy + Default + PartialEq;
 
@@ -65,7 +66,7 @@ pub(crate) trait Word: Default + Send + Sync + 'static {
 }
 
 macro_rules! word {
-    ($atomic:ty, $value:ty, $directory:ident) => {
+    ($atomic:ty, $value:ty, $directory:ident, $ordering:ident) => {
         impl Word for $atomic {
             type Value = $value;
 
@@ -92,11 +93,11 @@ macro_rules! word {
 
             #[inline(always)]
             fn set(&self, value: $value) {
-                self.store(value, Relaxed);
+                self.store(value, $ordering);
             }
 
             fn add_contended(&self, value: $value) {
-                self.fetch_add(value, Relaxed);
+                self.fetch_add(value, $ordering);
             }
 
             #[inline(always)]
@@ -111,8 +112,9 @@ macro_rules! word {
     };
 }
 
-word!(AtomicU64, u64, sums);
-word!(AtomicU128, u128, pairs);
+word!(AtomicU64, u64, sums, Relaxed);
+// A reader that sees a write to a balance must see the writes that led to it.
+word!(AtomicU128, u128, pairs, Release);
 
 /// A sum that wraps, so that it serves for signed amounts too.
 pub(crate) struct SumCell<W: Word = AtomicU64> {
@@ -193,7 +195,7 @@ impl<W: Word> SumCell<W> {
         if added {
             record_postponed();
         } else {
-            self.shared_page().word(self.id).add_contended(amount);
+            self.add_to_shared(amount);
         }
     }
 
@@ -202,15 +204,36 @@ impl<W: Word> SumCell<W> {
             .fold(W::Value::default(), |sum, word| W::plus(sum, word.get()))
     }
 
-    /// Takes the total out, by subtracting it from the shared word. Callers take turns.
+    pub(super) fn add_to_shared(&self, amount: W::Value) {
+        self.shared_page().word(self.id).add_contended(amount);
+    }
+
+    /// Takes the total out. Callers take turns.
     pub(crate) fn drain(&self) -> W::Value {
-        let (total, zero) = (self.total(), W::Value::default());
-        if total != zero {
-            self.shared_page()
-                .word(self.id)
-                .add_contended(W::minus(zero, total));
+        self.take(self.total())
+    }
+
+    /// The same, unless the threads' words changed while they were being read.
+    pub(super) fn drain_if_still(&self) -> Option<W::Value> {
+        let own = || {
+            self.words()
+                .skip(1)
+                .fold(W::Value::default(), |sum, word| W::plus(sum, word.get()))
+        };
+        let before = own();
+        fence(Acquire);
+        let shared = self.shared_page().word(self.id).get();
+        fence(Acquire);
+        (own() == before).then(|| self.take(W::plus(before, shared)))
+    }
+
+    /// The threads' words only ever grow, so what is taken out comes off the shared one.
+    fn take(&self, amount: W::Value) -> W::Value {
+        let zero = W::Value::default();
+        if amount != zero {
+            self.add_to_shared(W::minus(zero, amount));
         }
-        total
+        amount
     }
 
     #[inline]
@@ -236,39 +259,6 @@ impl<W: Word> Drop for SumCell<W> {
     }
 }
 
-/// Two signed sums in one word, so that no reader sees half of an addition.
-pub(crate) struct PairCell(SumCell<AtomicU128>);
-
-impl PairCell {
-    pub(crate) fn new() -> Self {
-        Self(SumCell::new())
-    }
-
-    #[inline]
-    #[must_use]
-    pub(crate) fn try_add(&self, first: i64, second: i64) -> bool {
-        self.0.try_add(Self::pack(first, second))
-    }
-
-    pub(crate) fn add_slowly(&self, first: i64, second: i64) {
-        self.0.add_slowly(Self::pack(first, second));
-    }
-
-    /// What was added since the last call. Callers take turns.
-    pub(crate) fn drain(&self) -> (i64, i64) {
-        let packed = self.0.drain();
-        let second = packed as i64;
-        ((packed.wrapping_sub(second as u128) >> 64) as i64, second)
-    }
-
-    /// Linear in both parts. The second, usually a count, is the low half: if the first wraps it
-    /// carries into nothing.
-    #[inline]
-    fn pack(first: i64, second: i64) -> u128 {
-        ((first as u128) << 64).wrapping_add(second as u128)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -280,21 +270,6 @@ mod tests {
             assert_eq!(cell.total(), 0);
             cell.add(7);
             assert_eq!((cell.drain(), cell.drain()), (7, 0));
-        }
-    }
-
-    #[test]
-    fn the_halves_of_a_pair_do_not_disturb_each_other() {
-        let mut random = fastrand::Rng::with_seed(5);
-        let cell = PairCell::new();
-        for _ in 0..500 {
-            let mut expected = (0_i64, 0_i64);
-            for _ in 0..4 {
-                let (first, second) = (random.i64(..), random.i64(..) >> 3);
-                cell.add_slowly(first, second);
-                expected = (expected.0.wrapping_add(first), expected.1 + second);
-            }
-            assert_eq!(cell.drain(), expected);
         }
     }
 }

@@ -77,6 +77,24 @@ impl Value {
         }
     }
 
+    /// The change, or the total, of a signed counter.
+    pub fn signed_count(&self) -> Option<i64> {
+        if let Self::SignedCount(count) = self {
+            Some(*count)
+        } else {
+            None
+        }
+    }
+
+    /// The sums of [`Stats`](crate::Stats).
+    pub fn tally(&self) -> Option<Tally> {
+        if let Self::Tally(tally) = self {
+            Some(*tally)
+        } else {
+            None
+        }
+    }
+
     /// The reading of a gauge or custom metric.
     pub fn datum(&self) -> Option<&Datum> {
         if let Self::Datum(datum) = self {

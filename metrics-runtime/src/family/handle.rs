@@ -8,7 +8,7 @@ use super::LabelValues;
 use super::members::Members;
 use super::table::Pinned;
 use crate::id::{Spec, text};
-use crate::metric::{Metric, Recorder};
+use crate::metric::{FamilyMetric, Metric};
 use crate::registry::{Group, Problem};
 
 /// Series of one name that differ in `N` label values, each created on first use. `M` is any of
@@ -37,7 +37,7 @@ pub struct Family<M, const N: usize = 1>(Arc<Members<M>>);
 pub struct Member<'a, M>(Pinned<'a, M>);
 
 #[expect(private_bounds, reason = "only metertree's own handles can be members")]
-impl<M: Recorder, const N: usize> Family<M, N> {
+impl<M: FamilyMetric, const N: usize> Family<M, N> {
     /// The series with these label values. Once it exists, this takes no lock and allocates nothing.
     #[inline]
     pub fn with(&self, key: impl LabelValues<N>) -> Member<'_, M> {
@@ -67,9 +67,7 @@ impl<M: Recorder, const N: usize> Family<M, N> {
     /// Removes a series, and returns whether there was one. Readers get its last values, and later
     /// use starts from nothing. While a handle to it is held, it goes on reporting.
     pub fn remove(&self, key: impl LabelValues<N>) -> bool {
-        let found = self.0.table.condemn(&key.label_values());
-        self.0.sweep();
-        found
+        self.0.remove(&key.label_values())
     }
 
     /// Removes every series in which `label` has this value, and returns how many there were.
@@ -86,7 +84,7 @@ impl<M: Recorder, const N: usize> Family<M, N> {
     }
 }
 
-impl<M: Recorder, const N: usize> Metric for Family<M, N> {
+impl<M: FamilyMetric, const N: usize> Metric for Family<M, N> {
     /// Label keys that the spec lacks are called `key`, or `key1`, `key2` and so on.
     fn create(group: &Group, mut spec: Spec) -> Self {
         const { assert!(N > 0, "a family needs at least one label") };

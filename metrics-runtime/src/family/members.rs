@@ -70,17 +70,30 @@ impl<M: Recorder> Members<M> {
         self.overflow()
     }
 
+    pub(super) fn remove(&self, key: &[&str]) -> bool {
+        let found = self.table.condemn(key);
+        self.sweep_some(Some(key));
+        found
+    }
+
     /// Retires the condemned series that nobody holds. The others are tried again before each read.
     pub(super) fn sweep(&self) {
-        let registry = self.registry();
-        let left_over = self.table.sweep(|member| {
+        self.sweep_some(None);
+    }
+
+    /// A closed family leaves its series to `close`.
+    fn sweep_some(&self, only: Option<&[&str]>) {
+        let Some(registry) = self.registry() else {
+            return;
+        };
+        let left_over = self.table.sweep_some(only, |member| {
             let unheld = member.handle().handles() == 1;
-            if let Some(registry) = registry.as_ref().filter(|_| unheld) {
+            if unheld {
                 registry.retire(&**member.handle());
             }
             unheld
         });
-        if let Some(registry) = registry.filter(|_| left_over) {
+        if left_over {
             self.ask_for_upkeep(&registry);
         }
     }

@@ -162,7 +162,7 @@ impl<T> Table<T> {
         })
     }
 
-    /// Marks a live key for [`sweep`](Self::sweep), and returns whether there was one.
+    /// Marks a live key for sweeping, and returns whether there was one.
     pub(crate) fn condemn(&self, key: &[&str]) -> bool {
         let mut ledger = self.ledger.lock();
         self.locate(self.seed.hash(key), key)
@@ -176,7 +176,7 @@ impl<T> Table<T> {
     pub(crate) fn condemn_where(&self, mut unwanted: impl FnMut(&T) -> bool) -> usize {
         let mut ledger = self.ledger.lock();
         let before = ledger.condemned.len();
-        for (number, entry) in self.entries(ledger.made) {
+        for (number, entry) in self.entries(0..ledger.made) {
             if entry.lease.is_live() && unwanted(&entry.value) {
                 entry.lease.revoke();
                 ledger.condemned.insert(number);
@@ -187,33 +187,47 @@ impl<T> Table<T> {
 
     /// Offers each condemned value that nobody has pinned to `release`, and removes its key if that
     /// returns true. The value must then be as good as new. Returns whether any key is left over.
-    pub(crate) fn sweep(&self, mut release: impl FnMut(&T) -> bool) -> bool {
-        let ledger = &mut *self.ledger.lock();
-        if ledger.condemned.is_empty() {
-            return false;
+    #[cfg(feature = "oal")]
+    pub(crate) fn sweep(&self, release: impl FnMut(&T) -> bool) -> bool {
+        self.sweep_some(None, release)
+    }
+
+    /// With a key, looks at that one alone.
+    pub(super) fn sweep_some(
+        &self,
+        only: Option<&[&str]>,
+        mut release: impl FnMut(&T) -> bool,
+    ) -> bool {
+        let mut ledger = self.ledger.lock();
+        let candidates: Vec<u32> = match only {
+            Some(key) => self
+                .locate(self.seed.hash(key), key)
+                .map(|found| found.0)
+                .into_iter()
+                .filter(|number| ledger.condemned.contains(number))
+                .collect(),
+            None => ledger.condemned.iter().copied().collect(),
+        };
+        if !candidates.is_empty() {
+            let hazards = Hazards::scan();
+            for (number, entry) in self.entries(candidates) {
+                if !hazards.pin(&entry.lease) && release(&entry.value) {
+                    ledger.keys -= 1;
+                    self.change_index(ledger.keys, |index| {
+                        index.remove(number, |number| self.hash_of(number))
+                    });
+                    ledger.condemned.remove(&number);
+                    ledger.free.insert((entry.key.capacity(), number));
+                }
+            }
         }
-        let hazards = Hazards::scan();
-        ledger.condemned.retain(|&number| {
-            let Some(entry) = self
-                .entry(number)
-                .filter(|entry| !hazards.pin(&entry.lease) && release(&entry.value))
-            else {
-                return true;
-            };
-            ledger.keys -= 1;
-            self.change_index(ledger.keys, |index| {
-                index.remove(number, |number| self.hash_of(number))
-            });
-            ledger.free.insert((entry.key.capacity(), number));
-            false
-        });
         !ledger.condemned.is_empty()
     }
 
     /// Visits every value that has a key, condemned or not, under the table's lock.
     pub(crate) fn for_each(&self, mut visit: impl FnMut(&T)) {
         let ledger = self.ledger.lock();
-        for (number, entry) in self.entries(ledger.made) {
+        for (number, entry) in self.entries(0..ledger.made) {
             if entry.lease.is_live() || ledger.condemned.contains(&number) {
                 visit(&entry.value);
             }
@@ -272,8 +286,13 @@ impl<T> Table<T> {
         self.entries.get(number as usize)?.get()
     }
 
-    fn entries(&self, made: u32) -> impl Iterator<Item = (u32, &Entry<T>)> {
-        (0..made).filter_map(|number| Some((number, self.entry(number)?)))
+    fn entries(
+        &self,
+        numbers: impl IntoIterator<Item = u32>,
+    ) -> impl Iterator<Item = (u32, &Entry<T>)> {
+        numbers
+            .into_iter()
+            .filter_map(|number| Some((number, self.entry(number)?)))
     }
 
     fn hash_of(&self, number: u32) -> u32 {

@@ -86,9 +86,14 @@ impl Scope {
                 path,
             })))
         };
-        let path = node(Box::default(), step.clone())
-            .segments(&|level| level.format)
-            .join(".");
+        let dot = if self.path().is_empty() { "" } else { "." };
+        let path = match &step {
+            Step::Name(name) => format!("{}{dot}{name}", self.path()),
+            Step::Pair { key, value } => format!("{}{dot}{key}.{value}", self.path()),
+            Step::Level { .. } => node(Box::default(), step.clone())
+                .segments(&|level| level.format)
+                .join("."),
+        };
         node(path.into(), step)
     }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 use portable_atomic::AtomicU64;
 
 use super::text::{self, OVERFLOW, Quoted};
-use super::{Options, Scope, Spec};
+use super::{Options, Scope, Spec, Step};
 
 /// What a series measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -110,7 +110,7 @@ impl Descriptor {
     pub(crate) fn agrees_with(&self, other: &Self) -> bool {
         let (own, others) = (self.options(), other.options());
         // Asking by bare name for a metric that has a unit is no disagreement.
-        let same_unit = others.unit.is_none() || own.unit == others.unit;
+        let same_unit = own.unit.is_none() || others.unit.is_none() || own.unit == others.unit;
         (self.kind, own.timed, own.metered, &own.label_keys)
             == (other.kind, others.timed, others.metered, &others.label_keys)
             && same_unit
@@ -223,11 +223,16 @@ impl SeriesId {
         self.options().interval
     }
 
-    /// Whether it is metertree's own (`metertree.`), or has a segment that starts with `__`.
-    /// Overflow series hold users' events, so they are not.
+    /// Whether it is metertree's own (`metertree.`), or it or a group above it has a name that starts
+    /// with `__`. Overflow series, and values such as a topic's name, are users' data and do not count.
     pub fn is_system(&self) -> bool {
-        let reserved = |segment: &str| segment.starts_with("__") && segment != OVERFLOW;
-        self.name().starts_with("metertree.") || self.name().split('.').any(reserved)
+        let reserved = |name: &str| name.starts_with("__") && name != OVERFLOW;
+        let in_reserved_group = || {
+            self.scope()
+                .steps_upward()
+                .any(|step| matches!(step, Step::Name(name) if reserved(name)))
+        };
+        self.name().starts_with("metertree.") || reserved(self.leaf()) || in_reserved_group()
     }
 
     /// The values of the family's labels alone.

@@ -47,6 +47,28 @@ pub(crate) struct Options {
 }
 
 impl Options {
+    /// An option that is set here, and is not the same in `first`.
+    pub(crate) fn beyond(&self, first: &Self) -> Option<&'static str> {
+        fn differs<T: PartialEq>(own: &Option<T>, first: &Option<T>) -> bool {
+            own.is_some() && own != first
+        }
+        let options = [
+            ("unit", differs(&self.unit, &first.unit)),
+            ("max_series", differs(&self.max_series, &first.max_series)),
+            ("interval", differs(&self.interval, &first.interval)),
+            ("span", differs(&self.span, &first.span)),
+            (
+                "expire_after",
+                differs(&self.expire_after, &first.expire_after),
+            ),
+            ("windows", self.windows && !first.windows),
+            ("response_time", self.response_time && !first.response_time),
+        ];
+        options
+            .into_iter()
+            .find_map(|(name, differs)| differs.then_some(name))
+    }
+
     pub(crate) const NONE: &'static Self = &Self {
         help: None,
         unit: None,

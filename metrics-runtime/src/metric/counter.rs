@@ -1,4 +1,4 @@
-//! Counts.
+//! A count that only goes up.
 
 use super::{OFF, recorder};
 use crate::cell::{Patience, SumAddress, SumCell};
@@ -14,27 +14,9 @@ use crate::registry::{Handle, Reading, Source};
 /// assert_eq!(hits.total(), 3);
 /// ```
 #[derive(Clone)]
-pub struct Counter(Handle<Count<false>>, SumAddress);
+pub struct Counter(Handle<Count>, SumAddress);
 
-/// A count that goes up and down, such as open connections. Its interval value is the change.
-///
-/// ```
-/// let open = metertree::Registry::new().root().signed_counter("connections");
-/// open.add(3);
-/// open.dec();
-/// assert_eq!(open.total(), 2);
-/// ```
-#[derive(Clone)]
-pub struct SignedCounter(Handle<Count<true>>, SumAddress);
-
-recorder!(Counter, Counter, Count<false>, |_| Count::new(), address);
-recorder!(
-    SignedCounter,
-    SignedCounter,
-    Count<true>,
-    |_| Count::new(),
-    address
-);
+recorder!(Counter, Counter, Count, |_| Count::new(), address);
 
 impl Counter {
     /// Adds one.
@@ -55,38 +37,9 @@ impl Counter {
     }
 }
 
-impl SignedCounter {
-    /// Adds one.
-    #[inline]
-    pub fn inc(&self) {
-        self.add(1);
-    }
+pub(crate) struct Count(SumCell);
 
-    /// Subtracts one.
-    #[inline]
-    pub fn dec(&self) {
-        self.add(-1);
-    }
-
-    /// Adds `amount`, which may be negative. The total wraps at 64 bits.
-    #[inline]
-    pub fn add(&self, amount: i64) {
-        self.0.add(self.1, amount as u64);
-    }
-
-    /// The count since the series was created. This is a read, not for hot paths.
-    pub fn total(&self) -> i64 {
-        if let Value::SignedCount(total) = self.0.total() {
-            total
-        } else {
-            0
-        }
-    }
-}
-
-pub(crate) struct Count<const SIGNED: bool>(SumCell);
-
-impl<const SIGNED: bool> Count<SIGNED> {
+impl Count {
     pub(super) fn new() -> Self {
         Self(SumCell::new())
     }
@@ -94,41 +47,33 @@ impl<const SIGNED: bool> Count<SIGNED> {
     pub(super) fn address(&self) -> SumAddress {
         self.0.address()
     }
-
-    fn value(amount: u64) -> Value {
-        if SIGNED {
-            Value::SignedCount(amount as i64)
-        } else {
-            Value::Count(amount)
-        }
-    }
 }
 
-impl<const SIGNED: bool> Handle<Count<SIGNED>> {
+impl Handle<Count> {
     #[inline(always)]
     pub(super) fn add(&self, address: SumAddress, amount: u64) {
         if !OFF && !address.try_add(amount) {
-            add_slowly(self, amount);
+            self.add_slowly(amount);
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn add_slowly(&self, amount: u64) {
+        self.offer(|| Value::Count(amount));
+        self.source.0.add_slowly(amount);
     }
 }
 
-#[cold]
-#[inline(never)]
-fn add_slowly<const SIGNED: bool>(handle: &Handle<Count<SIGNED>>, amount: u64) {
-    handle.offer(|| Count::<SIGNED>::value(amount));
-    handle.source.0.add_slowly(amount);
-}
-
-impl<const SIGNED: bool> Source for Count<SIGNED> {
+impl Source for Count {
     fn drain(&self, _: &mut Patience) -> Value {
         match self.0.drain() {
             0 => Value::Empty,
-            amount => Self::value(amount),
+            amount => Value::Count(amount),
         }
     }
 
     fn complete(&self, _: &Reading<'_>, row: &mut Series) {
-        row.fill_empty(|| Self::value(0));
+        row.fill_empty(|| Value::Count(0));
     }
 }

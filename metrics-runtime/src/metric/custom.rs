@@ -12,7 +12,8 @@ use crate::sync::Lock;
 ///
 /// It is read whenever any reader or reporter reads, and each reading goes to all of them. One
 /// that reads less often gets the readings since its last time, joined by [`merge`](Self::merge).
-/// So nobody steals another's data.
+/// So nobody steals another's data. It is read a last time by the thread that removes it or closes
+/// its group, which must not hold a lock that it needs.
 ///
 /// ```
 /// use std::sync::Arc;
@@ -110,6 +111,10 @@ impl<M: CustomMetric> Source for Custom<M> {
                 .call(reading, &row.id, read)
                 .unwrap_or_default(),
         );
+    }
+
+    fn calls_out(&self) -> bool {
+        true
     }
 
     fn admit(&self, reader: ReaderKey) {

@@ -163,24 +163,33 @@ impl Source for Assigned {
 struct Computed {
     callback: Box<dyn Fn() -> Datum + Send + Sync>,
     guarded: Guarded,
+    latest: Lock<Datum>,
 }
 
 impl Source for Computed {
+    /// The thread that removes the gauge may hold a lock that the callback needs.
     fn complete(&self, reading: &Reading<'_>, row: &mut Series) {
-        row.set_reading(
-            self.guarded
-                .call(reading, &row.id, &self.callback)
-                .unwrap_or_default(),
-        );
+        if reading.last {
+            return row.set_reading(self.latest.lock().clone());
+        }
+        let value = self
+            .guarded
+            .call(reading, &row.id, &self.callback)
+            .unwrap_or_default();
+        self.latest.lock().clone_from(&value);
+        row.set_reading(value);
+    }
+
+    fn calls_out(&self) -> bool {
+        true
     }
 }
 
 impl Group {
     /// Registers a gauge whose value is computed whenever somebody reads it.
     ///
-    /// The callback runs on the reader's thread, and a last time on the thread that removes the
-    /// gauge or closes its group. It may record and register metrics. If it panics the gauge has no
-    /// value for that read.
+    /// The callback runs only on readers' threads, so the last value of a removed gauge is that of its
+    /// last read. It may record and register metrics. If it panics the gauge has no value for that read.
     ///
     /// ```
     /// use std::sync::{Arc, Mutex};
@@ -197,6 +206,7 @@ impl Group {
         let source = Computed {
             callback: Box::new(move || callback().into()),
             guarded: Guarded::default(),
+            latest: Lock::default(),
         };
         self.register(spec.into(), Kind::Gauge, false, |_| LiveSeries::new(source));
     }

@@ -9,7 +9,8 @@ use crate::id::SeriesId;
 use crate::registry::{Problem, Reading};
 
 thread_local! {
-    static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+    /// The address of the record whose callback this thread is in, or zero.
+    static RUNNING: Cell<usize> = const { Cell::new(0) };
 }
 
 /// The record of one callback.
@@ -24,7 +25,7 @@ impl Guarded {
     ///
     /// The panic hook prints every time, so a callback that keeps panicking is tried ever more
     /// rarely, down to one read in 64. A callback that reads the registry does not meet callbacks
-    /// there, or it would meet itself without end.
+    /// there, or it would meet itself without end; but one that closes a group reads its metrics.
     pub(super) fn call<T>(
         &self,
         reading: &Reading<'_>,
@@ -36,12 +37,13 @@ impl Guarded {
                 .fetch_update(Relaxed, Relaxed, |reads| reads.checked_sub(1))
                 .is_ok()
         };
-        if IN_CALLBACK.get() || skip() {
+        let (own, outer) = (std::ptr::from_ref(self).addr(), RUNNING.get());
+        if outer == own || (outer != 0 && !reading.last) || skip() {
             return None;
         }
-        IN_CALLBACK.set(true);
+        RUNNING.set(own);
         let result = catch_unwind(AssertUnwindSafe(callback)).ok();
-        IN_CALLBACK.set(false);
+        RUNNING.set(outer);
         if result.is_some() {
             self.panics_in_a_row.store(0, Relaxed);
         } else {

@@ -23,9 +23,9 @@ use crate::registry::Handle;
 /// assert_eq!(requests.rate(), 10.0);
 /// ```
 #[derive(Clone)]
-pub struct Meter(Handle<Count<false>>, SumAddress);
+pub struct Meter(Handle<Count>, SumAddress);
 
-recorder!(Meter, Meter, Count<false>, |_| Count::new(), address);
+recorder!(Meter, Meter, Count, |_| Count::new(), address);
 
 impl Meter {
     /// Counts one event.

@@ -8,22 +8,24 @@ mod guarded;
 mod histogram;
 mod meter;
 mod reduced;
+mod signed;
 mod stats;
 mod timer;
 mod trends;
 
-pub use counter::{Counter, SignedCounter};
+pub use counter::Counter;
 pub use custom::CustomMetric;
 pub use function::Function;
 pub use gauge::{Assignable, Gauge, GaugeValue};
 pub use histogram::Histogram;
 pub use meter::Meter;
 pub use reduced::{Mean, Reduced, Reducer};
+pub use signed::SignedCounter;
 pub use stats::Stats;
 pub use timer::{Timer, TimerGuard};
 
 use crate::id::{Kind, Options, Spec};
-use crate::registry::{Group, Handle, LiveSeries, Source};
+use crate::registry::{Group, Handle, LiveSeries, Problem, Source};
 
 /// Whether `--cfg metertree_off` has made recording a no-op.
 const OFF: bool = cfg!(metertree_off);
@@ -48,6 +50,12 @@ pub trait Metrics: Sized + 'static {
     fn global() -> &'static Self;
 }
 
+/// The handles that a [`Family`](crate::Family) can hold: all of metertree's, and no others.
+#[expect(private_bounds, reason = "this seals the trait")]
+pub trait FamilyMetric: Recorder {}
+
+impl<M: Recorder> FamilyMetric for M {}
+
 /// A handle to one series.
 pub(crate) trait Recorder: Clone + Send + Sync + 'static {
     type Source: Source;
@@ -62,7 +70,16 @@ pub(crate) trait Recorder: Clone + Send + Sync + 'static {
     }
 
     fn registered(group: &Group, mut spec: Spec) -> Self {
-        spec.options.label_keys.clear();
+        if !std::mem::take(&mut spec.options.label_keys).is_empty() {
+            group
+                .registry()
+                .problem(Problem::NAME_CLASH, spec.location, || {
+                    format!(
+                        "the metric at {} has label keys, which only a Family can use",
+                        spec.location
+                    )
+                });
+        }
         let make = |descriptor: &std::sync::Arc<crate::id::Descriptor>| {
             LiveSeries::new(Self::source(descriptor.options()))
         };

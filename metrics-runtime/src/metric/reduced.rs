@@ -18,7 +18,8 @@ pub trait Reducer: Default + Clone + Send + 'static {
     /// What is recorded.
     type Input;
 
-    /// Takes in one input. It runs under a lock, and must not record into the same metric.
+    /// Takes in one input. It runs under a lock, once for each reader's reducer, so it should do
+    /// nothing else, and above all not use metertree.
     fn reduce(&mut self, input: &Self::Input);
 
     /// The interval's value. An interval without inputs has none, and this is not called.

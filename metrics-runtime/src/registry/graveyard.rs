@@ -39,11 +39,18 @@ impl Graveyard {
         match self.rows.entry(row.id.clone()) {
             Entry::Vacant(vacant) => _ = vacant.insert(row),
             Entry::Occupied(mut earlier) => {
+                let kept = !replaces(&row, earlier.get());
                 earlier.get_mut().interval.merge(&row.interval);
                 earlier.get_mut().total.merge(&row.total);
+                return kept;
             }
         }
         true
+    }
+
+    #[cfg(feature = "report")]
+    pub(super) fn is_empty(&self) -> bool {
+        self.rows.is_empty()
     }
 
     fn has_room(&self, id: &SeriesId, limit: usize) -> bool {
@@ -89,17 +96,25 @@ impl Graveyard {
     }
 
     /// A series that was created again under the same identity gets one row for both lives: the
-    /// events of both in the interval, and the total of the new one.
-    pub(super) fn add_to(mut self, live: &mut Vec<Series>) {
+    /// events of both in the interval, and the total of the new one. Returns how many values were lost.
+    pub(super) fn add_to(mut self, live: &mut Vec<Series>) -> u64 {
+        let mut lost = 0;
         for row in live.iter_mut() {
             if self.rows.is_empty() {
-                return;
+                break;
             }
             if let Some(mut earlier) = self.rows.remove(&row.id) {
+                lost += u64::from(replaces(row, &earlier));
                 earlier.interval.merge(&row.interval);
                 row.interval = earlier.interval;
             }
         }
         live.extend(self.rows.into_values());
+        lost
     }
+}
+
+/// What a user's code made of two intervals cannot be added up, so only the later is kept.
+fn replaces(later: &Series, earlier: &Series) -> bool {
+    later.id.kind() == Kind::Custom && !later.interval.is_idle() && !earlier.interval.is_idle()
 }

@@ -11,6 +11,7 @@ use crate::sync::Lock;
 
 /// The most child groups, and the most metrics, directly in one group.
 const MAX_ENTRIES: usize = 250_000;
+const MAX_DEPTH: usize = 64;
 
 /// A place in the tree of metrics. Clones refer to the same group, and asking for a child or a
 /// metric twice gives the same one.
@@ -39,6 +40,7 @@ pub struct Group {
 
 pub(super) struct Node {
     scope: Scope,
+    depth: usize,
     parent: Weak<Node>,
     contents: Lock<Contents>,
 }
@@ -57,6 +59,11 @@ pub(crate) trait Entry: Any + Send + Sync {
     /// An entry that is never opened still records, but nobody reads it.
     fn open(self: Arc<Self>, registry: &Registry, descriptor: Arc<Descriptor>);
     fn close(&self, registry: &Registry);
+
+    /// Whether closing runs a user's callback.
+    fn calls_out(&self) -> bool {
+        false
+    }
 }
 
 impl<S: Source> Entry for LiveSeries<S> {
@@ -71,55 +78,85 @@ impl<S: Source> Entry for LiveSeries<S> {
     fn close(&self, registry: &Registry) {
         registry.retire(self);
     }
+
+    fn calls_out(&self) -> bool {
+        self.source.calls_out()
+    }
 }
 
 impl Node {
     pub(super) fn root() -> Arc<Self> {
         Arc::new(Self {
             scope: Scope::ROOT,
+            depth: 0,
             parent: Weak::new(),
             contents: Lock::default(),
         })
     }
 
     /// The root only empties, since there would be no way to get another.
-    fn close(&self, registry: &Registry) {
-        let closed = Contents {
-            closed: !self.scope.is_root(),
-            ..Contents::default()
-        };
-        let contents = std::mem::replace(&mut *self.contents.lock(), closed);
-        contents
-            .metrics
+    fn close(&self, closing: &mut Closing<'_>) {
+        let mut contents = self.contents.lock();
+        contents.closed = !self.scope.is_root();
+        std::mem::take(&mut contents.metrics)
+            .into_values()
+            .for_each(|entry| closing.close(entry));
+        std::mem::take(&mut contents.children)
             .values()
-            .for_each(|entry| entry.close(registry));
-        contents
-            .children
-            .values()
-            .for_each(|child| child.close(registry));
+            .for_each(|child| child.close(closing));
     }
 
-    fn remove(&self, parents: &[Box<str>], leaf: &str) -> Vec<Arc<dyn Entry>> {
+    fn remove(&self, parents: &[Box<str>], leaf: &str, closing: &mut Closing<'_>) {
         let mut contents = self.contents.lock();
         let Some((first, rest)) = parents.split_first() else {
             if let Some(entry) = contents.metrics.remove(leaf) {
-                return vec![entry];
+                return closing.close(entry);
             }
             let labelled = contents
                 .metrics
                 .extract_if(|key, _| key.split('\0').next() == Some(leaf));
-            return labelled.map(|(_, entry)| entry).collect();
+            return labelled.for_each(|(_, entry)| closing.close(entry));
         };
         let step = Step::Name(first.clone());
         let Some(child) = contents.children.get(&step) else {
-            return Vec::new();
+            return;
         };
-        let removed = child.remove(rest, leaf);
+        child.remove(rest, leaf, closing);
         // A group that only a dotted name passed through must not outlive that name.
         if Arc::strong_count(child) == 1 && child.contents.lock().is_empty() {
             contents.children.remove(&step);
         }
-        removed
+    }
+}
+
+/// Closes entries while their group is locked, so that a successor of the same name cannot be
+/// reported beside them. Users' callbacks, and their destructors, wait until the locks are free.
+struct Closing<'a> {
+    registry: &'a Registry,
+    entries: Vec<Arc<dyn Entry>>,
+}
+
+impl<'a> Closing<'a> {
+    /// Returns whether `work` closed anything.
+    fn run(registry: &'a Registry, work: impl FnOnce(&mut Self)) -> bool {
+        let mut closing = Self {
+            registry,
+            entries: Vec::new(),
+        };
+        work(&mut closing);
+        closing
+            .entries
+            .iter()
+            .filter(|entry| entry.calls_out())
+            .for_each(|entry| entry.close(registry));
+        !closing.entries.is_empty()
+    }
+
+    fn close(&mut self, entry: Arc<dyn Entry>) {
+        if !entry.calls_out() {
+            entry.close(self.registry);
+        }
+        self.entries.push(entry);
     }
 }
 
@@ -192,9 +229,9 @@ impl Group {
     /// get the last values. Returns whether there was any.
     pub fn remove(&self, name: impl Into<Spec>) -> bool {
         let spec = name.into();
-        let removed = self.node.remove(&spec.parents, &key_of(&spec));
-        removed.iter().for_each(|entry| entry.close(&self.registry));
-        !removed.is_empty()
+        Closing::run(&self.registry, |closing| {
+            self.node.remove(&spec.parents, &key_of(&spec), closing)
+        })
     }
 
     /// Ends this group and all below it. Readers get the last values, and the memory is freed.
@@ -202,19 +239,20 @@ impl Group {
     /// Handles stay safe to use, but what they record from now on is not reported. Asking the
     /// parent again gives a new group that starts clean.
     pub fn close(&self) {
-        if let Some(parent) = self.node.parent.upgrade()
-            && let Some(step) = self.node.scope.steps_upward().next()
-        {
-            let mut siblings = parent.contents.lock();
-            if siblings
-                .children
-                .get(step)
-                .is_some_and(|child| Arc::ptr_eq(child, &self.node))
+        Closing::run(&self.registry, |closing| {
+            let parent = self.node.parent.upgrade();
+            let mut siblings = parent.as_ref().map(|parent| parent.contents.lock());
+            if let (Some(siblings), Some(step)) =
+                (&mut siblings, self.node.scope.steps_upward().next())
+                && siblings
+                    .children
+                    .get(step)
+                    .is_some_and(|child| Arc::ptr_eq(child, &self.node))
             {
                 siblings.children.remove(step);
             }
-        }
-        self.node.close(&self.registry);
+            self.node.close(closing);
+        });
     }
 
     /// The group that `spec` names, whose metrics get its constant labels.
@@ -252,7 +290,10 @@ impl Group {
             let first = existing.descriptor().unwrap_or_else(|| descriptor.clone());
             drop(contents);
             return match (existing as Arc<dyn Any + Send + Sync>).downcast() {
-                Ok(same) if shareable && first.agrees_with(&descriptor) => same,
+                Ok(same) if shareable && first.agrees_with(&descriptor) => {
+                    self.check_options(&first, &descriptor);
+                    same
+                }
                 _ => {
                     self.clash(&first, &descriptor);
                     make(&descriptor)
@@ -289,11 +330,15 @@ impl Group {
     }
 
     fn descend(&self, step: Step) -> Group {
+        if self.node.depth >= MAX_DEPTH {
+            return self.too_deep();
+        }
         let mut contents = self.node.contents.lock();
         let node = contents.children.get(&step).cloned().unwrap_or_else(|| {
             let open = self.has_room(&contents, contents.children.len());
             let node = Arc::new(Node {
                 scope: self.node.scope.child(step.clone()),
+                depth: self.node.depth + 1,
                 parent: Arc::downgrade(&self.node),
                 contents: Lock::new(Contents {
                     closed: !open,
@@ -311,6 +356,30 @@ impl Group {
         }
     }
 
+    /// A closed group, which is no deeper than this one.
+    fn too_deep(&self) -> Group {
+        let scope = self.node.scope.clone();
+        self.registry.problem(Problem::OVERFLOW, scope.path(), || {
+            format!(
+                "group {:?} is {MAX_DEPTH} levels deep; what is below it is not reported",
+                scope.path()
+            )
+        });
+        let contents = Lock::new(Contents {
+            closed: true,
+            ..Contents::default()
+        });
+        Group {
+            node: Arc::new(Node {
+                scope,
+                depth: MAX_DEPTH,
+                parent: Weak::new(),
+                contents,
+            }),
+            ..self.clone()
+        }
+    }
+
     fn has_room(&self, contents: &Contents, used: usize) -> bool {
         if used >= MAX_ENTRIES {
             let path = self.node.scope.path();
@@ -321,6 +390,15 @@ impl Group {
             });
         }
         used < MAX_ENTRIES && !contents.closed && !cfg!(metertree_off)
+    }
+
+    fn check_options(&self, first: &Descriptor, second: &Descriptor) {
+        if let Some(option) = second.options().beyond(first.options()) {
+            self.registry.problem(Problem::NAME_CLASH, (first.name(), second.location()), || {
+                let (name, there, here) = (first.name(), first.location(), second.location());
+                format!("{name} was first declared at {there}, so the `{option}` given at {here} has no effect")
+            });
+        }
     }
 
     fn clash(&self, first: &Descriptor, second: &Descriptor) {

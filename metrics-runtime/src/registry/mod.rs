@@ -1,7 +1,7 @@
 //! The group tree, the list of series, and their readers.
 //!
 //! Locks are taken in this order: a group or a family, the registry's lists, a series. Recording
-//! through a handle takes none of them, and users' callbacks run outside the last two.
+//! through a handle takes none of them, and users' callbacks run outside them all, reducers excepted.
 
 #[cfg(feature = "testing")]
 pub(crate) mod capture;
@@ -10,6 +10,7 @@ mod group;
 mod per_reader;
 mod problem;
 mod reader;
+mod retirement;
 mod series;
 mod shared;
 

@@ -1,5 +1,7 @@
 //! An accumulator for each reader, for values that a series cannot merge by itself.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use super::ReaderKey;
 
 /// Every reader's own `T`, absent while its interval is empty.
@@ -22,7 +24,9 @@ impl<T> Default for PerReader<T> {
 impl<T: Clone> PerReader<T> {
     pub(crate) fn admit(&mut self, reader: ReaderKey) {
         if self.readers.iter().all(|(key, _)| *key != reader) {
-            self.readers.push((reader, self.unclaimed().cloned()));
+            // Cloning is a user's code.
+            let start = catch_unwind(AssertUnwindSafe(|| self.unclaimed().cloned()));
+            self.readers.push((reader, start.unwrap_or(None)));
         }
     }
 

@@ -14,8 +14,9 @@ use crate::id::{Descriptor, Scope, SeriesId, Spec, Step};
 use crate::route::Route;
 use crate::sync::inside;
 
-/// Distinct problems that are remembered as logged. Further ones are only counted.
-const MAX_KNOWN: usize = 1024;
+/// Distinct problems of one cause that are remembered as logged. Further ones are only counted.
+const MAX_KNOWN: usize = 256;
+const MAX_UNLOGGED: usize = 4096;
 
 /// A cause, as it appears in `metertree.problems{cause=...}`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,7 +42,7 @@ impl Problem {
 #[derive(Default)]
 pub(super) struct Problems {
     counts: BTreeMap<&'static str, Arc<LiveSeries<Occurrences>>>,
-    known: HashSet<u64>,
+    known: BTreeMap<&'static str, HashSet<u64>>,
     unlogged: Vec<String>,
 }
 
@@ -95,8 +96,9 @@ impl Registry {
             series
         });
         series.source.0.fetch_add(count, Relaxed);
-        let has_room = problems.known.len().max(problems.unlogged.len()) < MAX_KNOWN;
-        if has_room && problems.known.insert(problem.with(key)) {
+        let can_queue = problems.unlogged.len() < MAX_UNLOGGED;
+        let known = problems.known.entry(problem.0).or_default();
+        if can_queue && known.len() < MAX_KNOWN && known.insert(problem.with(key)) {
             problems.unlogged.push(message());
         }
     }
@@ -104,7 +106,11 @@ impl Registry {
     /// The problem is over, so that it is logged if it comes back. Returns whether there was one.
     #[cfg(feature = "report")]
     pub(crate) fn resolved(&self, problem: Problem, key: impl Hash) -> bool {
-        self.0.problems.lock().known.remove(&problem.with(key))
+        let mut problems = self.0.problems.lock();
+        problems
+            .known
+            .get_mut(problem.0)
+            .is_some_and(|known| known.remove(&problem.with(key)))
     }
 
     /// Writes the queued messages to the program's log, which may block.

@@ -93,6 +93,7 @@ impl Registry {
             registry: self,
             reader: None,
             pull: false,
+            last: false,
             now: end,
             elapsed: end.since(start),
         };
@@ -179,16 +180,15 @@ impl Registry {
         for series in all.iter() {
             if !rows
                 .get_mut(next)
-                .is_some_and(|row| series.update(row, reading.now, &mut patience))
+                .is_some_and(|row| series.update(row, reading, &mut patience))
             {
-                let Some(row) = series.read(cursor, reading.now, wanted, &mut patience) else {
+                let Some(row) = series.read(cursor, reading, wanted, &mut patience) else {
                     continue;
                 };
                 rows.truncate(next);
                 rows.push(row);
                 same = false;
             }
-            series.source.complete(reading, &mut rows[next]);
             next += 1;
         }
         same &= next == rows.len();
@@ -213,6 +213,14 @@ impl Reader {
     pub(crate) fn read_due(&mut self, own_interval: Option<Duration>, now: Moment) -> Snapshot {
         let start = self.inbox.since(own_interval);
         self.inbox.starts.lock().apart.insert(own_interval, now);
+        let in_use = |interval| self.registry.0.lists.lock().intervals.get(&interval) != Some(&0);
+        if !own_interval.is_none_or(in_use) && self.inbox.graveyard.lock().is_empty() {
+            return Snapshot {
+                start,
+                end: now,
+                series: Vec::new(),
+            };
+        }
         self.read(start, now, |id| id.interval() == own_interval)
     }
 
@@ -250,19 +258,26 @@ impl Reader {
     ) -> bool {
         let (registry, inbox) = (&self.registry, &self.inbox);
         registry.prepare_read(end);
-        registry.0.lists.lock().unclaimed = Graveyard::default();
+        {
+            let mut lists = registry.0.lists.lock();
+            (lists.unclaimed, lists.was_read) = (Graveyard::default(), true);
+        }
         // Taken first, so that a removed series always comes before a live one of its identity.
         let removed = inbox.graveyard.lock().take_where(&due);
         let reading = Reading {
             registry,
             reader: Some(inbox.key),
             pull: cursor.is_none(),
+            last: false,
             now: end,
             elapsed: end.since(start),
         };
         let same = registry.collect(&reading, cursor, |id| due(id) && inbox.accepts(id), rows);
         let live = rows.len();
-        removed.add_to(rows);
+        let dropped = removed.add_to(rows);
+        if dropped > 0 && cursor.is_some() {
+            registry.last_values_dropped(dropped);
+        }
         if self.logs_problems {
             registry.log_problems();
         }

@@ -10,7 +10,7 @@ use crate::cell::Patience;
 use crate::clock::{Clock, Moment};
 use crate::data::{Series, Trends, Value};
 use crate::id::SeriesId;
-use crate::sync::Lock;
+use crate::sync::{Guard, Lock};
 use crate::window::History;
 
 /// A small number that a reader has for as long as it lives.
@@ -32,6 +32,8 @@ pub(crate) struct Reading<'a> {
     /// Whether the reader wants totals only. Several clients may take turns at such a reader.
     #[cfg_attr(not(feature = "oal"), expect(dead_code))]
     pub(crate) pull: bool,
+    /// Whether the series is being removed, on the thread of the program that removes it.
+    pub(crate) last: bool,
     pub(crate) now: Moment,
     /// The length of this reader's interval.
     #[cfg_attr(not(feature = "oal"), expect(dead_code))]
@@ -48,9 +50,14 @@ pub(crate) trait Source: Send + Sync + 'static {
         Value::Empty
     }
 
-    /// Adds what is not an event (a level, a zero, one reader's own accumulator) to a row. Runs
-    /// outside the series' lock, so it may call users' code.
+    /// Adds what is not an event (a level, a zero, one reader's own accumulator) to a row. Runs under
+    /// the series' lock, so that the source cannot pass to another key meanwhile, unless it calls out.
     fn complete(&self, _reading: &Reading<'_>, _row: &mut Series) {}
+
+    /// Whether `complete` runs a user's callback, which may do anything and so needs all locks free.
+    fn calls_out(&self) -> bool {
+        false
+    }
 
     /// Changes with each write that `drain` does not show. Zero until the first.
     fn writes(&self) -> u64 {
@@ -179,7 +186,7 @@ impl<S: Source + ?Sized> LiveSeries<S> {
     pub(super) fn read(
         &self,
         cursor: Option<ReaderKey>,
-        now: Moment,
+        reading: &Reading<'_>,
         wanted: impl FnOnce(&SeriesId) -> bool,
         patience: &mut Patience,
     ) -> Option<Series> {
@@ -187,13 +194,26 @@ impl<S: Source + ?Sized> LiveSeries<S> {
         if !wanted(state.id.as_ref()?) {
             return None;
         }
-        let fresh = state.refresh(&self.source, cursor, Some(now), patience);
-        state.row(&self.source, cursor, fresh, now)
+        let fresh = state.refresh(&self.source, cursor, Some(reading.now), patience);
+        let mut row = state.row(&self.source, cursor, fresh, reading.now)?;
+        self.complete(state, reading, &mut row);
+        Some(row)
+    }
+
+    #[inline]
+    fn complete(&self, state: Guard<'_, State>, reading: &Reading<'_>, row: &mut Series) {
+        let _state = (!self.source.calls_out()).then_some(state);
+        self.source.complete(reading, row);
     }
 
     /// Brings a row of totals up to date, unless it is another series' row.
     #[inline]
-    pub(super) fn update(&self, row: &mut Series, now: Moment, patience: &mut Patience) -> bool {
+    pub(super) fn update(
+        &self,
+        row: &mut Series,
+        reading: &Reading<'_>,
+        patience: &mut Patience,
+    ) -> bool {
         let mut state = self.state.lock();
         if !state.id.as_ref().is_some_and(|id| id.is_clone_of(&row.id)) {
             return false;
@@ -202,10 +222,13 @@ impl<S: Source + ?Sized> LiveSeries<S> {
             // Lets go of a distribution, which the merge would otherwise have to copy.
             (row.interval, row.total) = (Value::Empty, Value::Empty);
         }
-        state.refresh(&self.source, None, Some(now), patience);
+        state.refresh(&self.source, None, Some(reading.now), patience);
         match (&state.total, &mut row.total) {
             (Value::Count(total), Value::Count(shown)) => *shown = *total,
-            (total, shown) => *shown = total.clone(),
+            (total, shown) => {
+                *shown = total.clone();
+                self.complete(state, reading, row);
+            }
         }
         true
     }

@@ -1,7 +1,7 @@
 //! The registry: which series and readers there are.
 
 use std::any::Any;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
@@ -9,11 +9,11 @@ use std::time::Duration;
 
 use once_cell::sync::OnceCell;
 
+use super::LiveSeries;
 use super::graveyard::Graveyard;
 use super::group::{Group, Node};
-use super::problem::{Problem, Problems};
+use super::problem::Problems;
 use super::reader::Inbox;
-use super::{LiveSeries, Reading};
 use crate::cell::Patience;
 use crate::clock::{Clock, Moment, Watcher};
 use crate::data::Kind;
@@ -57,9 +57,12 @@ pub(super) struct Lists {
     pub(super) series: Arc<Vec<Arc<LiveSeries>>>,
     /// Indexed by reader key.
     pub(super) readers: Vec<Option<Arc<Inbox>>>,
-    /// Series that were removed while there was no reader. New readers get them until one has read.
+    /// Series that were removed before the first read, or while there was no reader. New readers get
+    /// them, until one reads.
     pub(super) unclaimed: Graveyard,
-    intervals: BTreeSet<Duration>,
+    pub(super) was_read: bool,
+    /// How many series have each own interval.
+    pub(super) intervals: BTreeMap<Duration, usize>,
     any_history: bool,
 }
 
@@ -125,6 +128,12 @@ impl Registry {
         self.0.clock.now()
     }
 
+    /// When it was created, which is where every reader's first interval starts.
+    #[cfg(feature = "alarms")]
+    pub(crate) fn started(&self) -> Moment {
+        self.0.started
+    }
+
     pub(crate) fn downgrade(&self) -> WeakRegistry {
         WeakRegistry(Arc::downgrade(&self.0))
     }
@@ -140,7 +149,9 @@ impl Registry {
         let has_history = series.name(id.clone(), &self.0.clock);
         let mut lists = self.0.lists.lock();
         lists.any_history |= has_history;
-        lists.intervals.extend(id.interval());
+        if let Some(interval) = id.interval() {
+            *lists.intervals.entry(interval).or_default() += 1;
+        }
         if id.kind() == Kind::Custom {
             let audience = lists
                 .readers
@@ -158,50 +169,6 @@ impl Registry {
         all.push(series);
     }
 
-    /// Takes a series out, and leaves its last values for every reader. It can be attached again.
-    pub(crate) fn retire(&self, series: &LiveSeries) {
-        let Some(id) = series.id() else { return };
-        let Some(readers) = self.0.lists.lock().remove(series) else {
-            return;
-        };
-        let now = self.now();
-        let last_row = |row: Option<crate::data::Series>, inbox: Option<&Inbox>| {
-            let mut row = row?;
-            let since = inbox.map_or(self.0.started, |inbox| inbox.since(id.interval()));
-            let reading = Reading {
-                registry: self,
-                reader: inbox.map(|inbox| inbox.key),
-                pull: false,
-                now,
-                elapsed: now.since(since),
-            };
-            series.source.complete(&reading, &mut row);
-            row.removed = true;
-            Some(row)
-        };
-        let mut kept = true;
-        if readers.is_empty() {
-            if let Some(row) = last_row(series.finish(&[None], now).remove(0), None) {
-                kept = self.0.lists.lock().bury_unclaimed(row);
-            }
-        } else {
-            let audience: Vec<_> = readers.iter().filter(|inbox| inbox.accepts(&id)).collect();
-            let cursors: Vec<_> = audience.iter().map(|inbox| Some(inbox.key)).collect();
-            for (inbox, row) in audience.into_iter().zip(series.finish(&cursors, now)) {
-                kept &=
-                    last_row(row, Some(inbox)).is_none_or(|row| inbox.graveyard.lock().bury(row));
-            }
-        }
-        series.source.reset();
-        if !kept {
-            self.problem(Problem::EVENT_DROPPED, "removed", || {
-                format!(
-                    "the last value of {id} was dropped: too many removed series wait for a reader"
-                )
-            });
-        }
-    }
-
     /// Brings histories up to date, and runs the chores.
     pub(crate) fn sample(&self, now: Moment) {
         let lists = self.0.lists.lock();
@@ -217,7 +184,7 @@ impl Registry {
     /// The intervals that series have asked for, past ones included.
     #[cfg(feature = "report")]
     pub(crate) fn intervals(&self) -> Vec<Duration> {
-        self.0.lists.lock().intervals.iter().copied().collect()
+        self.0.lists.lock().intervals.keys().copied().collect()
     }
 
     /// It runs for as long as it lives.
@@ -249,35 +216,6 @@ impl Registry {
                 extensions.push(extension.clone());
                 extension
             })
-    }
-}
-
-impl Lists {
-    /// Returns the readers at that moment, or none if the series was not in the list.
-    fn remove(&mut self, series: &LiveSeries) -> Option<Vec<Arc<Inbox>>> {
-        let at = series.position.load(Relaxed) as usize;
-        if !std::ptr::addr_eq(Arc::as_ptr(self.series.get(at)?), series) {
-            return None;
-        }
-        let all = Arc::make_mut(&mut self.series);
-        all.swap_remove(at);
-        if let Some(moved) = all.get(at) {
-            moved.position.store(at as u32, Relaxed);
-        }
-        Some(self.readers.iter().flatten().cloned().collect())
-    }
-
-    /// A reader that has appeared since the series left the list missed it, so it gets a copy.
-    fn bury_unclaimed(&mut self, row: crate::data::Series) -> bool {
-        for inbox in self
-            .readers
-            .iter()
-            .flatten()
-            .filter(|inbox| inbox.accepts(&row.id))
-        {
-            inbox.graveyard.lock().bury(row.clone());
-        }
-        self.unclaimed.bury(row)
     }
 }
 

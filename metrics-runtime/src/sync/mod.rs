@@ -4,5 +4,5 @@ mod lock;
 pub(crate) mod modelled;
 mod segments;
 
-pub(crate) use lock::{Inside, Lock, inside};
+pub(crate) use lock::{Guard, Inside, Lock, inside};
 pub(crate) use segments::Segments;

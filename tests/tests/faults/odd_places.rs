@@ -142,8 +142,8 @@ fn recording_from_a_gauge_callback_and_from_a_reporter() {
         pipeline.flush().unwrap();
         assert_eq!(
             all_four(&totals),
-            [100 + 100 + 1; 4],
-            "the gauge is read once more as it goes"
+            [100 + 100; 4],
+            
         );
     });
 }

@@ -101,3 +101,40 @@ fn no_reader_steals_a_custom_metrics_data() {
         &reading(vec![3])
     );
 }
+
+#[test]
+fn a_value_that_cannot_be_joined_with_its_successor_is_counted_as_dropped() {
+    let registry = Registry::new();
+    let mut reader = registry.reader();
+    let means: Family<Reduced<Mean>> = registry.root().metric("mean");
+    means.with("a").record(100.0);
+    means.remove("a");
+    means.with("a").record(1.0);
+    assert_eq!(interval(&reader.get_value_and_reset(), "mean{key=a}"), &reading(1.0));
+    assert_eq!(count(&registry.snapshot(), "metertree.problems{cause=event_dropped}"), 1);
+}
+
+#[test]
+fn a_group_that_a_callback_closes_keeps_its_custom_values() {
+    struct Nine;
+
+    impl CustomMetric for Nine {
+        type Value = u64;
+
+        fn get_value_and_reset(&self) -> Option<u64> {
+            Some(9)
+        }
+
+        fn merge(earlier: u64, later: u64) -> u64 {
+            earlier + later
+        }
+    }
+
+    let registry = Registry::new();
+    let (mut reader, group) = (registry.reader(), registry.root().group("connection"));
+    let closer = group.clone();
+    registry.root().gauge_fn("reaper", move || closer.close());
+    group.custom("hits", Nine);
+    reader.get_value_and_reset();
+    assert_eq!(interval(&reader.get_value_and_reset(), "connection.hits"), &reading(9));
+}

@@ -139,3 +139,55 @@ fn any_text_gives_a_name_on_one_line() {
         .inc();
     assert_eq!(ids(&registry.snapshot()), ["a_b.MQ spout time cost._.x"]);
 }
+
+#[test]
+fn closing_does_not_call_a_gauge_whose_lock_the_closer_may_hold() {
+    let registry = Registry::new();
+    let (mut reader, group) = (registry.reader(), registry.root().group("connection"));
+    let queue = std::sync::Arc::new(std::sync::Mutex::new(vec![1]));
+    let watched = queue.clone();
+    group.gauge_fn("queued", move || watched.try_lock().unwrap().len());
+    reader.get_value_and_reset();
+
+    let _held = queue.lock().unwrap();
+    group.close();
+    let last = reader.get_value_and_reset();
+    assert_eq!(ids(&last), ["connection.queued"]);
+    assert_eq!(interval(&last, "connection.queued"), &reading(1));
+}
+
+#[test]
+fn a_reader_that_has_not_read_hides_nothing_from_a_later_one() {
+    let registry = Registry::new();
+    let _idle = registry.reader();
+    registry.root().counter("migration.rows").add(7);
+    registry.root().group("migration").close();
+    assert_eq!(count(&registry.reader().get_value_and_reset(), "migration.rows"), 7);
+}
+
+#[test]
+fn options_that_come_too_late_lose_no_events_and_are_pointed_out() {
+    warnings_about("");
+    let registry = Registry::new();
+    registry.root().counter("declared_late").add(1);
+    registry.root().counter(Spec::new("declared_late").unit("bytes")).add(10);
+    assert_eq!(count(&registry.snapshot(), "declared_late"), 11);
+    assert!(warnings_about("declared_late")[0].contains("`unit`"));
+}
+
+#[test]
+fn only_names_make_a_system_series() {
+    let registry = Registry::new();
+    registry.root().keyed("topic", "__consumer_offsets").counter("reads");
+    registry.root().counter("__acker.acks");
+    let snapshot = registry.snapshot();
+    let system: Vec<_> = snapshot.iter().map(|row| row.id()).filter(|id| id.is_system()).map(|id| id.name()).collect();
+    assert_eq!(system, ["__acker.acks"]);
+}
+
+#[test]
+fn a_name_of_endless_depth_is_refused_with_a_warning() {
+    let registry = Registry::new();
+    registry.root().counter("a.".repeat(50_000)).inc();
+    assert_eq!(ids(&registry.snapshot()), ["metertree.problems{cause=overflow}"]);
+}

@@ -7,6 +7,7 @@ mod custom;
 mod families;
 mod groups;
 mod handles;
+mod races;
 
 use metertree::data::{Datum, Snapshot, Value};
 
