@@ -26,6 +26,7 @@
 //! is in the repository's `docs` folder.
 
 #![forbid(unsafe_code)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![warn(missing_docs, missing_debug_implementations)]
 
 // Lets the crate use its own macros, which name it by this path.
@@ -90,8 +91,6 @@ pub use integration::process;
 pub use integration::tower;
 #[cfg(feature = "tracing")]
 pub use integration::tracing;
-#[cfg(feature = "oal")]
-pub use metertree_macros::{Source, oal};
 pub use metric::{
     Assignable, Counter, CustomMetric, FamilyMetric, Gauge, GaugeValue, Histogram, Mean, Meter,
     Metric, Metrics, Reduced, Reducer, SignedCounter, Stats, Timer, TimerGuard,

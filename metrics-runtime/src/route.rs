@@ -42,6 +42,7 @@ impl Route {
     }
 
     /// Whether a line at this level gets past the filter.
+    #[cfg(feature = "report")]
     pub(crate) fn shows(self, level: Level) -> bool {
         match self {
             Self::Log => log::log_enabled!(target: TARGET, level),

@@ -1,5 +1,8 @@
 //! Shared support for the tests in `tests/`.
 
+#[cfg(doctest)]
+mod manual;
+
 pub mod exporting;
 pub mod namesake;
 #[cfg(feature = "hooks")]

@@ -167,7 +167,7 @@ impl Query {
 fn function(series: &Series, history: &Lock<History>) -> Json {
     let calls = |value: &Value| {
         let [p50, p99] = match value.distribution() {
-            Some(durations) => durations.percentiles([0.5, 0.99]).map(Some),
+            Some(durations) => durations.quantiles([0.5, 0.99]).map(Some),
             None => [None; 2],
         };
         let failed = value.calls().map(|c| c.errors().saturating_add(c.panics()));

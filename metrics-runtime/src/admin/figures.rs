@@ -149,7 +149,7 @@ impl DumpedRates {
 impl DumpedDistribution {
     pub(super) fn of(values: &Distribution) -> Self {
         let [p50, p75, p90, p95, p98, p99, p999] =
-            values.percentiles([0.5, 0.75, 0.9, 0.95, 0.98, 0.99, 0.999]);
+            values.quantiles([0.5, 0.75, 0.9, 0.95, 0.98, 0.99, 0.999]);
         Self {
             sum: values.sum(),
             min: values.min(),

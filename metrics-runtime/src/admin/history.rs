@@ -17,15 +17,13 @@ const MAX_ON_REQUEST: usize = 32;
 const HALF: Duration = Duration::from_secs(30);
 
 fn plotted(id: &SeriesId) -> &'static [Statistic] {
-    use Statistic::{ErrorRatio, Mean, Percentile, Rate, Value};
+    use Statistic::{ErrorRatio, Mean, Quantile, Rate, Value};
     match id.kind() {
         Kind::Counter | Kind::Meter => &[Rate],
         Kind::SignedCounter | Kind::Gauge | Kind::Custom => &[Value],
-        Kind::Histogram | Kind::Timer => &[Rate, Percentile(0.5), Percentile(0.99)],
+        Kind::Histogram | Kind::Timer => &[Rate, Quantile(0.5), Quantile(0.99)],
         Kind::Stats => &[Rate, Mean],
-        Kind::Function if id.options().timed => {
-            &[Rate, ErrorRatio, Percentile(0.5), Percentile(0.99)]
-        }
+        Kind::Function if id.options().timed => &[Rate, ErrorRatio, Quantile(0.5), Quantile(0.99)],
         Kind::Function => &[Rate, ErrorRatio],
     }
 }

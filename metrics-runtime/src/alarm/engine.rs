@@ -201,7 +201,7 @@ fn sleep(bucket: Duration) -> Duration {
 /// A reader starts with its registry. A long past would drown the first bucket, so it is skipped.
 fn first_reader(registry: &Registry, bucket: Duration, now: Moment) -> Reader {
     let mut reader = registry.reader_where(|_| true);
-    if registry.reader_where(|_| false).read_at(now).elapsed() > bucket {
+    if now.since(registry.started()) > bucket {
         reader.read_at(now);
     }
     reader

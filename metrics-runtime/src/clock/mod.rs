@@ -1,5 +1,7 @@
 //! Time: an injectable clock for the read side, and the stopwatch that times calls.
 
+#[cfg(any(feature = "report", feature = "oal"))]
+pub(crate) mod calendar;
 mod stopwatch;
 
 use std::sync::{Arc, Weak};

@@ -105,9 +105,11 @@ macro_rules! convert {
 
 convert!(() => |_nothing| Self::Null);
 convert!(bool => |value| Self::Bool(value));
-convert!(i8, i16, i32, i64, u8, u16, u32 => |value| Self::Int(value.into()));
+convert!(i64 => |value| Self::Int(value));
+convert!(i8, i16, i32, u8, u16, u32 => |value| Self::Int(value.into()));
 convert!(isize, usize, u64 => |value| Self::from(value as i128));
-convert!(f32, f64 => |value| Self::Float(value.into()));
+convert!(f64 => |value| Self::Float(value));
+convert!(f32 => |value| Self::Float(value.into()));
 convert!(&str, String => |value| Self::Text(value.into()));
 convert!(i128 => |value| match (i64::try_from(value), u64::try_from(value)) {
     (Ok(value), _) => Self::Int(value),

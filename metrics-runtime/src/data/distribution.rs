@@ -99,13 +99,13 @@ impl Distribution {
 
     /// The value that a share `quantile` (0 to 1) of the values do not exceed. It is within 1 % of
     /// a recorded value, and never outside the minimum and maximum.
-    pub fn percentile(&self, quantile: f64) -> u64 {
-        let [value] = self.percentiles([quantile]);
+    pub fn quantile(&self, quantile: f64) -> u64 {
+        let [value] = self.quantiles([quantile]);
         value
     }
 
-    /// Several percentiles, for less than the cost of asking for each.
-    pub fn percentiles<const N: usize>(&self, quantiles: [f64; N]) -> [u64; N] {
+    /// Several quantiles, for less than the cost of asking for each.
+    pub fn quantiles<const N: usize>(&self, quantiles: [f64; N]) -> [u64; N] {
         // Two significant digits give HDR buckets that nest in ours, so mapping an answer back to
         // our bucket adds no error. Dropping the low bits that no bucket here can tell apart
         // keeps the HDR histogram small.
@@ -197,7 +197,7 @@ mod tests {
             let distribution = Distribution::from_values(&mut values).unwrap();
             for per_mille in [0, 70, 500, 900, 990, 999, 1000] {
                 let exact = values[(values.len() * per_mille).div_ceil(1000).max(1) - 1];
-                let found = distribution.percentile(per_mille as f64 / 1000.0);
+                let found = distribution.quantile(per_mille as f64 / 1000.0);
                 assert!(found.abs_diff(exact) <= exact / 100, "{found} for {exact}");
                 assert!((distribution.min()..=distribution.max()).contains(&found));
             }
@@ -223,8 +223,8 @@ mod tests {
         let distribution =
             Distribution::from_values(&mut [0, u64::MAX, u64::MAX, u64::MAX]).unwrap();
         assert_eq!(distribution.sum(), 3 * u128::from(u64::MAX));
-        assert!(distribution.percentile(0.5) > u64::MAX / 100 * 99);
-        assert_eq!(distribution.percentile(f64::NAN), 0);
+        assert!(distribution.quantile(0.5) > u64::MAX / 100 * 99);
+        assert_eq!(distribution.quantile(f64::NAN), 0);
     }
 
     #[test]

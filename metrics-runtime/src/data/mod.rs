@@ -13,7 +13,7 @@
 //! let snapshot = registry.reader().get_value_and_reset();
 //! let series = snapshot.get("sizes").unwrap();
 //! assert_eq!(series.interval().count(), Some(100));
-//! assert_eq!(Statistic::Percentile(0.9).of(series, snapshot.elapsed()), Some(90.0));
+//! assert_eq!(Statistic::Quantile(0.9).of(series, snapshot.elapsed()), Some(90.0));
 //! ```
 
 pub(crate) mod bucket;
@@ -35,6 +35,7 @@ pub use selector::Selector;
 pub(crate) use selector::glob_matches;
 pub use snapshot::{Series, Snapshot};
 pub use statistic::Statistic;
+#[cfg(feature = "report")]
 pub(crate) use time_cost::ScaledNanos;
 pub use time_cost::TimeCost;
 pub use trend::*;

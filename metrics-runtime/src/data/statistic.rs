@@ -29,7 +29,7 @@ pub enum Statistic {
     /// The largest.
     Max,
     /// The value at this quantile, from 0 to 1.
-    Percentile(f64),
+    Quantile(f64),
     /// The reading of a gauge or custom metric, or a counter's total.
     Value,
 }
@@ -69,7 +69,7 @@ impl Statistic {
             (Self::Mean, _) => spread(&Distribution::mean),
             (Self::Min, _) => spread(&|values| values.min() as f64),
             (Self::Max, _) => spread(&|values| values.max() as f64),
-            (Self::Percentile(quantile), _) => spread(&|values| values.percentile(quantile) as f64),
+            (Self::Quantile(quantile), _) => spread(&|values| values.quantile(quantile) as f64),
             (Self::Value, _) => match series.total() {
                 Value::Count(total) => Some(*total as f64),
                 Value::SignedCount(total) => Some(*total as f64),
@@ -96,7 +96,7 @@ impl FromStr for Statistic {
             Some(digits) if (2..=6).contains(&digits.len()) => format!("0.{digits}").parse().ok(),
             _ => None,
         };
-        quantile.map(Self::Percentile).ok_or_else(|| {
+        quantile.map(Self::Quantile).ok_or_else(|| {
             let names = NAMED.map(|(name, _)| name).join(", ");
             Error::new(format!(
                 "{text:?} is not a statistic; use {names}, or a percentile such as p50, p99 or p999"
@@ -108,8 +108,8 @@ impl FromStr for Statistic {
 impl fmt::Display for Statistic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Self::Percentile(1.0..) => f.write_str("p100"),
-            Self::Percentile(quantile) => {
+            Self::Quantile(1.0..) => f.write_str("p100"),
+            Self::Quantile(quantile) => {
                 write!(f, "p{:0<2}", quantile.to_string().trim_start_matches("0."))
             }
             _ => f.write_str(
@@ -140,8 +140,8 @@ mod tests {
         ] {
             assert_eq!(name.parse::<Statistic>().unwrap().to_string(), name);
         }
-        assert_eq!("P999".parse(), Ok(Statistic::Percentile(0.999)));
-        assert_eq!("p5".parse(), Ok(Statistic::Percentile(0.05)));
+        assert_eq!("P999".parse(), Ok(Statistic::Quantile(0.999)));
+        assert_eq!("p5".parse(), Ok(Statistic::Quantile(0.05)));
     }
 
     #[test]

@@ -44,8 +44,8 @@ impl TimeCost {
     }
 
     /// The duration that a share `quantile` (0 to 1) of the calls did not exceed, within 1 %.
-    pub fn percentile(&self, quantile: f64) -> Duration {
-        Duration::from_nanos(self.0.percentile(quantile))
+    pub fn quantile(&self, quantile: f64) -> Duration {
+        Duration::from_nanos(self.0.quantile(quantile))
     }
 }
 

@@ -36,7 +36,6 @@ pub struct Family<M, const N: usize = 1>(Arc<Members<M>>);
 /// Its series stays while it exists, so what it records is never lost or put under another key.
 pub struct Member<'a, M>(Pinned<'a, M>);
 
-#[expect(private_bounds, reason = "only metertree's own handles can be members")]
 impl<M: FamilyMetric, const N: usize> Family<M, N> {
     /// The series with these label values. Once it exists, this takes no lock and allocates nothing.
     #[inline]

@@ -59,6 +59,17 @@ pub(crate) enum Step {
     },
 }
 
+#[cfg(feature = "report")]
+impl Step {
+    /// The kind of group, without its values.
+    pub(crate) fn logical_name(&self) -> &str {
+        match self {
+            Self::Name(name) | Self::Pair { key: name, .. } => name,
+            Self::Level { level, .. } => level.logical_name,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Scope(Option<Arc<Node>>);
 
@@ -129,14 +140,9 @@ impl Scope {
     }
 
     /// The kinds of the groups from the root down, without their values.
+    #[cfg(feature = "report")]
     pub(crate) fn logical_segments(&self) -> Vec<&str> {
-        let mut segments: Vec<&str> = self
-            .steps_upward()
-            .map(|step| match step {
-                Step::Name(name) | Step::Pair { key: name, .. } => name,
-                Step::Level { level, .. } => level.logical_name,
-            })
-            .collect();
+        let mut segments: Vec<&str> = self.steps_upward().map(Step::logical_name).collect();
         segments.reverse();
         segments
     }

@@ -32,7 +32,8 @@ struct Lazy<M> {
 
 struct Registered<M> {
     metric: M,
-    stopwatch: &'static Stopwatch,
+    /// None for `#[counted]`, which should not wait for a calibration that it never uses.
+    stopwatch: Option<&'static Stopwatch>,
 }
 
 impl<M: Metric> Lazy<M> {
@@ -65,7 +66,7 @@ impl<M: Metric> Lazy<M> {
             let spec = self.declaration.spec(depth, registry);
             Registered {
                 metric: M::create(&registry.root(), spec),
-                stopwatch: Stopwatch::get(),
+                stopwatch: (depth != super::COUNTED).then(Stopwatch::get),
             }
         }))
     }
@@ -97,7 +98,7 @@ impl<const DEPTH: u8> Series for Single<DEPTH> {
 
     #[inline(always)]
     fn stopwatch(&self) -> &Stopwatch {
-        self.0.stopwatch
+        self.0.stopwatch.unwrap_or_else(Stopwatch::get)
     }
 
     fn duplicate(&self) -> Self {
@@ -160,7 +161,7 @@ impl<const DEPTH: u8, const N: usize> Series for Labelled<DEPTH, N> {
 
     #[inline(always)]
     fn stopwatch(&self) -> &Stopwatch {
-        self.family.stopwatch
+        self.family.stopwatch.unwrap_or_else(Stopwatch::get)
     }
 
     fn duplicate(&self) -> Self {

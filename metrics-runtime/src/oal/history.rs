@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::function::{Function, Outcome, State};
+use crate::clock::calendar;
 use crate::data::{Datum, Span};
 
 const MINUTES_KEPT: usize = 60;
@@ -61,7 +62,8 @@ impl Bucket {
     /// SkyWalking's time bucket: the number `yyyyMMddHHmm`, `yyyyMMddHH` or `yyyyMMdd`.
     pub fn id(&self) -> i64 {
         let minute = self.start.local.rem_euclid(MINUTES_PER_DAY);
-        let day = date(self.start.local.div_euclid(MINUTES_PER_DAY));
+        let (year, month, day) = calendar::date(self.start.local.div_euclid(MINUTES_PER_DAY));
+        let day = year * 10_000 + month * 100 + day;
         let hour = day * 100 + minute / MINUTES_PER_HOUR;
         match self.span {
             Span::Minute => hour * 100 + minute % MINUTES_PER_HOUR,
@@ -73,37 +75,6 @@ impl Bucket {
     /// The function's value.
     pub fn value(&self) -> &Datum {
         &self.value
-    }
-}
-
-/// The number `yyyyMMdd` of a day counted from 1970.
-fn date(mut days: i64) -> i64 {
-    const DAYS_PER_400_YEARS: i64 = 146_097;
-    let mut year = 1970 + 400 * days.div_euclid(DAYS_PER_400_YEARS);
-    days = days.rem_euclid(DAYS_PER_400_YEARS);
-    loop {
-        let leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-        let months = [
-            31,
-            28 + i64::from(leap),
-            31,
-            30,
-            31,
-            30,
-            31,
-            31,
-            30,
-            31,
-            30,
-            31,
-        ];
-        for (month, length) in (1..).zip(months) {
-            if days < length {
-                return year * 10_000 + month * 100 + days + 1;
-            }
-            days -= length;
-        }
-        year += 1;
     }
 }
 

@@ -24,7 +24,6 @@ pub use buckets::Buckets;
 pub use renderer::{Renderer, render};
 pub(crate) use reporter::create;
 
-pub use crate::net::server::local_addr;
 use crate::net::server::preferences;
 
 /// An exposition format.

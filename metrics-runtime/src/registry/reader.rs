@@ -78,7 +78,7 @@ impl Registry {
     }
 
     /// A reader that neither sees nor accumulates other series. The filter runs under locks.
-    #[cfg(any(feature = "report", feature = "oal"))]
+    #[cfg(feature = "report")]
     pub(crate) fn reader_where(
         &self,
         filter: impl Fn(&SeriesId) -> bool + Send + Sync + 'static,

@@ -3,7 +3,6 @@
 use super::{Settings, kind};
 use crate::data::{SeriesId, glob_matches};
 use crate::error::Error;
-use crate::id::Step;
 use crate::sync::Lock;
 
 #[derive(Debug)]
@@ -63,11 +62,7 @@ fn write_logical_scope(id: &SeriesId, delimiter: char, scope: &mut String) {
         if height > 0 {
             scope.insert(0, delimiter);
         }
-        let name = match step {
-            Step::Name(name) | Step::Pair { key: name, .. } => name,
-            Step::Level { level, .. } => level.logical_name,
-        };
-        scope.insert_str(0, name);
+        scope.insert_str(0, step.logical_name());
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
+use crate::clock::calendar;
+
 /// The last second that RFC 3339's four-digit year can express.
 const END_OF_YEAR_9999: Duration = Duration::from_secs(253_402_300_799);
 
@@ -15,7 +17,7 @@ pub(crate) fn since_epoch(time: SystemTime) -> Duration {
 pub(crate) fn rfc3339(time: SystemTime) -> String {
     let elapsed = since_epoch(time).min(END_OF_YEAR_9999);
     let seconds = elapsed.as_secs();
-    let (year, month, day) = date(seconds / 86_400);
+    let (year, month, day) = calendar::date((seconds / 86_400) as i64);
     format!(
         "{year:04}-{month:02}-{day:02}T{:02}:{:02}:{:02}.{:03}Z",
         seconds / 3600 % 24,
@@ -23,27 +25,6 @@ pub(crate) fn rfc3339(time: SystemTime) -> String {
         seconds % 60,
         elapsed.subsec_millis()
     )
-}
-
-/// Year, month and day of the date so many days after 1970-01-01.
-fn date(mut days: u64) -> (u64, u64, u64) {
-    let leap_days = |year: u64| {
-        u64::from(year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400)))
-    };
-    let mut year = 1970;
-    while days >= 365 + leap_days(year) {
-        days -= 365 + leap_days(year);
-        year += 1;
-    }
-    let mut month = 1;
-    for length in [31, 28 + leap_days(year), 31, 30, 31, 30, 31, 31, 30, 31, 30] {
-        if days < length {
-            break;
-        }
-        days -= length;
-        month += 1;
-    }
-    (year, month, days + 1)
 }
 
 #[cfg(test)]

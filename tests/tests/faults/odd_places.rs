@@ -140,11 +140,7 @@ fn recording_from_a_gauge_callback_and_from_a_reporter() {
 
         let (totals, mut pipeline) = Totals::of(Registry::global());
         pipeline.flush().unwrap();
-        assert_eq!(
-            all_four(&totals),
-            [100 + 100; 4],
-            
-        );
+        assert_eq!(all_four(&totals), [100 + 100; 4],);
     });
 }
 

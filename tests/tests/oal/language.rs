@@ -317,14 +317,14 @@ fn a_block_without_a_struct_dispatches_to_the_global_registry() {
 mod hygiene {
     use ::metertree as renamed;
 
-    #[derive(renamed::Source)]
+    #[derive(renamed::oal::Source)]
     #[source(crate = renamed)]
     struct Event<'a> {
         #[source(service)]
         name: &'a str,
     }
 
-    renamed::oal! {
+    renamed::oal::oal! {
         #[oal(crate = renamed)]
         struct Rules;
         events = from((long)Event.name).filter(name like "1%").sum();

@@ -110,8 +110,17 @@ fn a_value_that_cannot_be_joined_with_its_successor_is_counted_as_dropped() {
     means.with("a").record(100.0);
     means.remove("a");
     means.with("a").record(1.0);
-    assert_eq!(interval(&reader.get_value_and_reset(), "mean{key=a}"), &reading(1.0));
-    assert_eq!(count(&registry.snapshot(), "metertree.problems{cause=event_dropped}"), 1);
+    assert_eq!(
+        interval(&reader.get_value_and_reset(), "mean{key=a}"),
+        &reading(1.0)
+    );
+    assert_eq!(
+        count(
+            &registry.snapshot(),
+            "metertree.problems{cause=event_dropped}"
+        ),
+        1
+    );
 }
 
 #[test]
@@ -136,5 +145,8 @@ fn a_group_that_a_callback_closes_keeps_its_custom_values() {
     registry.root().gauge_fn("reaper", move || closer.close());
     group.custom("hits", Nine);
     reader.get_value_and_reset();
-    assert_eq!(interval(&reader.get_value_and_reset(), "connection.hits"), &reading(9));
+    assert_eq!(
+        interval(&reader.get_value_and_reset(), "connection.hits"),
+        &reading(9)
+    );
 }

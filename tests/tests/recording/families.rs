@@ -152,7 +152,9 @@ fn idle_keys_expire_but_used_and_held_ones_stay() {
 fn a_signed_counter_whose_changes_cancel_out_is_not_idle() {
     let clock = ManualClock::new();
     let registry = Registry::with_clock(clock.clock());
-    let open: Family<metertree::SignedCounter> = registry.root().metric(by_topic("open").expire_after(Duration::from_secs(60)));
+    let open: Family<metertree::SignedCounter> = registry
+        .root()
+        .metric(by_topic("open").expire_after(Duration::from_secs(60)));
     open.with("a").add(5);
     for _ in 0..10 {
         open.with("a").inc();

@@ -162,7 +162,10 @@ fn a_reader_that_has_not_read_hides_nothing_from_a_later_one() {
     let _idle = registry.reader();
     registry.root().counter("migration.rows").add(7);
     registry.root().group("migration").close();
-    assert_eq!(count(&registry.reader().get_value_and_reset(), "migration.rows"), 7);
+    assert_eq!(
+        count(&registry.reader().get_value_and_reset(), "migration.rows"),
+        7
+    );
 }
 
 #[test]
@@ -170,7 +173,10 @@ fn options_that_come_too_late_lose_no_events_and_are_pointed_out() {
     warnings_about("");
     let registry = Registry::new();
     registry.root().counter("declared_late").add(1);
-    registry.root().counter(Spec::new("declared_late").unit("bytes")).add(10);
+    registry
+        .root()
+        .counter(Spec::new("declared_late").unit("bytes"))
+        .add(10);
     assert_eq!(count(&registry.snapshot(), "declared_late"), 11);
     assert!(warnings_about("declared_late")[0].contains("`unit`"));
 }
@@ -178,10 +184,18 @@ fn options_that_come_too_late_lose_no_events_and_are_pointed_out() {
 #[test]
 fn only_names_make_a_system_series() {
     let registry = Registry::new();
-    registry.root().keyed("topic", "__consumer_offsets").counter("reads");
+    registry
+        .root()
+        .keyed("topic", "__consumer_offsets")
+        .counter("reads");
     registry.root().counter("__acker.acks");
     let snapshot = registry.snapshot();
-    let system: Vec<_> = snapshot.iter().map(|row| row.id()).filter(|id| id.is_system()).map(|id| id.name()).collect();
+    let system: Vec<_> = snapshot
+        .iter()
+        .map(|row| row.id())
+        .filter(|id| id.is_system())
+        .map(|id| id.name())
+        .collect();
     assert_eq!(system, ["__acker.acks"]);
 }
 
@@ -189,5 +203,8 @@ fn only_names_make_a_system_series() {
 fn a_name_of_endless_depth_is_refused_with_a_warning() {
     let registry = Registry::new();
     registry.root().counter("a.".repeat(50_000)).inc();
-    assert_eq!(ids(&registry.snapshot()), ["metertree.problems{cause=overflow}"]);
+    assert_eq!(
+        ids(&registry.snapshot()),
+        ["metertree.problems{cause=overflow}"]
+    );
 }

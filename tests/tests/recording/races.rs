@@ -29,7 +29,10 @@ fn beside(others: &[&(dyn Fn() + Sync)], times: usize, check: impl Fn() -> bool)
 
 #[test]
 fn a_signed_counter_shows_only_values_that_it_had() {
-    let (open, queued) = (Registry::new().root().signed_counter("open"), AtomicU64::new(0));
+    let (open, queued) = (
+        Registry::new().root().signed_counter("open"),
+        AtomicU64::new(0),
+    );
     let accept = || {
         if queued.load(SeqCst) < 8 {
             open.inc();
@@ -42,7 +45,9 @@ fn a_signed_counter_shows_only_values_that_it_had() {
             queued.fetch_sub(1, SeqCst);
         }
     };
-    beside(&[&accept, &finish], 300_000, || (0..=8).contains(&open.total()));
+    beside(&[&accept, &finish], 300_000, || {
+        (0..=8).contains(&open.total())
+    });
 }
 
 #[test]
@@ -57,7 +62,10 @@ fn a_gauge_never_shows_the_value_of_the_key_that_followed_it() {
     };
     beside(&[&churn], 100_000, || {
         let foreign = |key| reading(if key == Some("a") { 2 } else { 1 });
-        registry.snapshot().iter().all(|row| *row.total() != foreign(row.id().label("key")))
+        registry
+            .snapshot()
+            .iter()
+            .all(|row| *row.total() != foreign(row.id().label("key")))
     });
 }
 
@@ -68,7 +76,9 @@ fn a_group_that_is_made_again_while_it_closes_has_one_row() {
         registry.root().counter("connection.io.bytes").inc();
         registry.root().group("connection").close();
     };
-    beside(&[&reopen, &reopen], 20_000, || ids(&registry.snapshot()).len() <= 1);
+    beside(&[&reopen, &reopen], 20_000, || {
+        ids(&registry.snapshot()).len() <= 1
+    });
 }
 
 #[test]

@@ -166,7 +166,7 @@ impl Shape for Flat {
             return;
         }
 
-        let percentiles = (series.interval().distribution()).map(|all| all.percentiles(QUANTILES));
+        let percentiles = (series.interval().distribution()).map(|all| all.quantiles(QUANTILES));
         for field in Field::all_of(series.id()) {
             let Some(suffix) = (self.suffixes)(field) else {
                 continue;

@@ -30,12 +30,6 @@ impl Registry {
     }
 }
 
-/// See [`Registry::local_addr`].
-#[cfg(feature = "prometheus")]
-pub fn local_addr(registry: &Registry, reporter: &str) -> Option<SocketAddr> {
-    registry.local_addr(reporter)
-}
-
 /// The keys `host`, `port` and `timeout`.
 pub(crate) struct Listen {
     pub(crate) host: String,

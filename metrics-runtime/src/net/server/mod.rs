@@ -16,8 +16,6 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use connections::{Connections, Stage};
-#[cfg(feature = "prometheus")]
-pub use listen::local_addr;
 pub(crate) use listen::{Listen, Listening};
 #[cfg(feature = "prometheus")]
 pub(crate) use message::preferences;

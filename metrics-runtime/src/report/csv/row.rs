@@ -114,7 +114,7 @@ impl Row {
             .cell(decimal(values.mean()));
         self.cell(extreme(values.min()))
             .cell(decimal(values.std_dev()));
-        for percentile in values.percentiles(QUANTILES) {
+        for percentile in values.quantiles(QUANTILES) {
             self.cell(decimal(percentile as f64));
         }
         self

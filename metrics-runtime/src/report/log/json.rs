@@ -89,7 +89,7 @@ fn spread(fields: &mut Fields<'_>, values: &Distribution) {
     fields.integer("min", values.min());
     fields.integer("max", values.max());
     fields.float("mean", values.mean());
-    let percentiles = values.percentiles([0.5, 0.9, 0.99, 0.999]);
+    let percentiles = values.quantiles([0.5, 0.9, 0.99, 0.999]);
     for (name, value) in ["p50", "p90", "p99", "p999"].into_iter().zip(percentiles) {
         fields.integer(name, value);
     }

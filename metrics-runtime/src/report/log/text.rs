@@ -129,7 +129,7 @@ impl Line {
         }
         if let Some(values) = series.interval().distribution() {
             let whole = |value: u64| quantity(value, value as f64, unit);
-            let [p50, p99] = values.percentiles([0.5, 0.99]);
+            let [p50, p99] = values.quantiles([0.5, 0.99]);
             self.field("min", whole(values.min()));
             self.field(
                 "mean",
