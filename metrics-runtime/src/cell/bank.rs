@@ -96,6 +96,8 @@ impl Bank {
             self.sum += u128::from(extent.wrapped_sum);
             if extent.min >= bucket::PER_POWER as u64 {
                 self.count(values, index_by_float);
+            } else if extent.max < 2 * bucket::PER_POWER as u64 {
+                self.count(values, |value| value as usize);
             } else {
                 self.count(values, |value| {
                     index_by_float(value)

@@ -79,9 +79,17 @@ impl Slot {
         // Copied before anything allocates, since an allocator may record into this very ring.
         let (mut values, mut extent) = ([0; RING], Extent::EMPTY);
         let values = &mut values[..(head - from) as usize];
-        for (position, value) in (from..).zip(values.iter_mut()) {
-            *value = self.ring[position as usize % RING].load(Relaxed);
+        let mut copy = |value: &mut u64, stored: &AtomicU64| {
+            *value = stored.load(Relaxed);
             extent = extent.with(*value);
+        };
+        if values.len() == RING {
+            // The usual case. Order does not matter, and a loop of known length is much shorter.
+            (0..RING).for_each(|at| copy(&mut values[at], &self.ring[at]));
+        } else {
+            (from..)
+                .zip(values.iter_mut())
+                .for_each(|(at, value)| copy(value, &self.ring[at as usize % RING]));
         }
         let _inside = Inside::enter();
         let (home, mut bank) = self.take_bank();
