@@ -135,6 +135,11 @@ impl SumAddress {
     pub(crate) fn try_add(self, amount: u64) -> bool {
         try_add::<AtomicU64>(self.0, amount)
     }
+
+    #[inline]
+    pub(crate) fn total(self) -> u64 {
+        sum(words::<AtomicU64>(self.0))
+    }
 }
 
 #[inline(always)]
@@ -201,8 +206,7 @@ impl<W: Word> SumCell<W> {
     }
 
     pub(crate) fn total(&self) -> W::Value {
-        self.words()
-            .fold(W::Value::default(), |sum, word| W::plus(sum, word.get()))
+        sum(words::<W>(self.id))
     }
 
     pub(super) fn add_to_shared(&self, amount: W::Value) {
@@ -216,11 +220,7 @@ impl<W: Word> SumCell<W> {
 
     /// The same, unless the threads' words changed while they were being read.
     pub(super) fn drain_if_still(&self) -> Option<W::Value> {
-        let own = || {
-            self.words()
-                .skip(1)
-                .fold(W::Value::default(), |sum, word| W::plus(sum, word.get()))
-        };
+        let own = || sum(words::<W>(self.id).skip(1));
         let before = own();
         fence(Acquire);
         let shared = self.shared_page().word(self.id).get();
@@ -237,25 +237,41 @@ impl<W: Word> SumCell<W> {
         amount
     }
 
-    #[inline]
-    fn shared_page(&self) -> &'static Page<W> {
-        let entry = W::ids()
-            .shared_pages
-            .get_or_default(self.id as usize / WORDS_PER_PAGE);
-        entry.get_or_init(|| Box::new(Page::new()))
+    /// Nobody may be adding.
+    pub(crate) fn clear(&self) {
+        words::<W>(self.id).for_each(|word| word.set(W::Value::default()));
     }
 
-    fn words(&self) -> impl Iterator<Item = &'static W> {
-        let shared = self.shared_page();
-        std::iter::once(shared)
-            .chain(shared.next.iter())
-            .map(|page| page.word(self.id))
+    fn shared_page(&self) -> &'static Page<W> {
+        shared_page(self.id)
     }
+}
+
+#[inline]
+fn shared_page<W: Word>(id: u32) -> &'static Page<W> {
+    let entry = W::ids()
+        .shared_pages
+        .get_or_default(id as usize / WORDS_PER_PAGE);
+    entry.get_or_init(|| Box::new(Page::new()))
+}
+
+/// The shared word, and then those of the threads.
+#[inline]
+fn words<W: Word>(id: u32) -> impl Iterator<Item = &'static W> {
+    let shared = shared_page::<W>(id);
+    std::iter::once(shared)
+        .chain(shared.next.iter())
+        .map(move |page| page.word(id))
+}
+
+#[inline]
+fn sum<W: Word>(words: impl Iterator<Item = &'static W>) -> W::Value {
+    words.fold(W::Value::default(), |sum, word| W::plus(sum, word.get()))
 }
 
 impl<W: Word> Drop for SumCell<W> {
     fn drop(&mut self) {
-        self.words().for_each(|word| word.set(W::Value::default()));
+        self.clear();
         W::ids().unused.lock().freed.push(self.id);
     }
 }

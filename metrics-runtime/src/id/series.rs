@@ -271,13 +271,6 @@ impl SeriesId {
             .map_or(self.descriptor.serial, |values| values.serial)
     }
 
-    /// Whether the two are clones of one another, found without reading what they point to.
-    #[inline]
-    pub(crate) fn is_clone_of(&self, other: &Self) -> bool {
-        let values = |id: &Self| id.values.as_ref().map(Arc::as_ptr);
-        Arc::ptr_eq(&self.descriptor, &other.descriptor) && values(self) == values(other)
-    }
-
     /// Every identity made before this call has a lower serial, and every later one a higher.
     pub(crate) fn serial_watermark() -> u64 {
         next_serial()

@@ -1,7 +1,7 @@
 //! A count that only goes up.
 
 use super::{OFF, recorder};
-use crate::cell::{Patience, SumAddress, SumCell};
+use crate::cell::{SumAddress, SumCell};
 use crate::data::{Series, Value};
 use crate::registry::{Handle, Reading, Source};
 
@@ -66,11 +66,12 @@ impl Handle<Count> {
 }
 
 impl Source for Count {
-    fn drain(&self, _: &mut Patience) -> Value {
-        match self.0.drain() {
-            0 => Value::Empty,
-            amount => Value::Count(amount),
-        }
+    fn running_total(&self) -> Option<SumAddress> {
+        Some(self.address())
+    }
+
+    fn reset(&self) {
+        self.0.clear();
     }
 
     fn complete(&self, _: &Reading<'_>, row: &mut Series) {

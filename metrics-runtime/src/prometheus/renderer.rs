@@ -5,7 +5,7 @@ use std::fmt;
 use super::layout::{Clash, Layout, Style};
 use super::{Buckets, Format, samples};
 use crate::data::Series;
-use crate::registry::Problem;
+use crate::registry::{Problem, Totals};
 use crate::{Reader, Registry};
 
 /// Every series of `registry`, with the default buckets.
@@ -39,9 +39,8 @@ pub fn render(registry: &Registry, format: Format) -> String {
 /// ```
 pub struct Renderer {
     registry: Registry,
-    reader: Reader,
+    totals: Totals,
     layout: Layout,
-    rows: Vec<Series>,
     last_length: usize,
 }
 
@@ -54,9 +53,8 @@ impl Renderer {
     pub(super) fn styled(registry: &Registry, reader: Reader, style: Style) -> Self {
         Self {
             registry: registry.clone(),
-            reader,
+            totals: Totals::new(reader),
             layout: Layout::new(style),
-            rows: Vec::new(),
             last_length: 0,
         }
     }
@@ -77,21 +75,18 @@ impl Renderer {
         let mut style = self.layout.style().clone();
         change(&mut style);
         self.layout = Layout::new(style);
-        self.rows.clear();
+        self.totals.forget();
         self
     }
 
     /// Reads the registry and appends its series to `out`.
     pub fn render(&mut self, format: Format, out: &mut String) {
-        if !self
-            .reader
-            .update_totals(self.registry.now(), &mut self.rows)
-        {
-            arrange(&mut self.layout, &self.registry, &self.rows);
+        if !self.totals.update(self.registry.now()) {
+            arrange(&mut self.layout, &self.registry, self.totals.rows());
         }
         let start = out.len();
         out.reserve(self.last_length + self.last_length / 16);
-        write(&self.layout, &self.rows, format, out);
+        write(&self.layout, self.totals.rows(), format, out);
         self.last_length = out.len() - start;
     }
 }

@@ -13,6 +13,8 @@ mod reader;
 mod retirement;
 mod series;
 mod shared;
+#[cfg(feature = "prometheus")]
+mod totals;
 
 pub(crate) use group::Entry;
 pub use group::Group;
@@ -22,3 +24,5 @@ pub use reader::Reader;
 pub(crate) use series::{Handle, LiveSeries, ReaderKey, Reading, Source};
 pub use shared::Registry;
 pub(crate) use shared::{Chore, WeakRegistry};
+#[cfg(feature = "prometheus")]
+pub(crate) use totals::Totals;

@@ -98,8 +98,7 @@ impl Registry {
             elapsed: end.since(start),
         };
         self.prepare_read(end);
-        let mut series = Vec::new();
-        self.collect(&reading, None, |_| true, &mut series);
+        let series = self.collect(&reading, |_| true);
         self.log_problems();
         Snapshot { start, end, series }
     }
@@ -162,39 +161,25 @@ impl Registry {
         }
     }
 
-    /// Reads every wanted series into `rows`. Rows of totals that are already there, in the right
-    /// place, are brought up to date instead, which is much faster. Returns whether all were.
-    fn collect(
-        &self,
-        reading: &Reading<'_>,
-        cursor: Option<ReaderKey>,
-        wanted: impl Fn(&SeriesId) -> bool,
-        rows: &mut Vec<Series>,
-    ) -> bool {
+    /// A row for every wanted series, whose interval is what `reading`'s reader has not seen.
+    fn collect(&self, reading: &Reading<'_>, wanted: impl Fn(&SeriesId) -> bool) -> Vec<Series> {
         let all = self.0.lists.lock().series.clone();
-        // A key that is removed and used again during this read could turn up twice in `all`, since
-        // families reuse their series. Its new life waits for the next read.
-        let watermark = SeriesId::serial_watermark();
-        let wanted = |id: &SeriesId| id.serial() < watermark && wanted(id);
-        let (mut patience, mut next, mut same) = (Patience::new(), 0, true);
-        for series in all.iter() {
-            if !rows
-                .get_mut(next)
-                .is_some_and(|row| series.update(row, reading, &mut patience))
-            {
-                let Some(row) = series.read(cursor, reading, wanted, &mut patience) else {
-                    continue;
-                };
-                rows.truncate(next);
-                rows.push(row);
-                same = false;
-            }
-            next += 1;
-        }
-        same &= next == rows.len();
-        rows.truncate(next);
-        same
+        let (wanted, mut patience) = (existing(wanted), Patience::new());
+        let mut rows = Vec::with_capacity(all.len());
+        rows.extend(
+            all.iter()
+                .filter_map(|series| series.read(reading.reader, reading, &wanted, &mut patience)),
+        );
+        rows.shrink_to_fit();
+        rows
     }
+}
+
+/// A key that is removed and used again during a read could turn up twice, since families reuse
+/// their series. So a read leaves out the identities that are made after it has its list.
+fn existing(wanted: impl Fn(&SeriesId) -> bool) -> impl Fn(&SeriesId) -> bool {
+    let watermark = SeriesId::serial_watermark();
+    move |id| id.serial() < watermark && wanted(id)
 }
 
 impl Reader {
@@ -224,13 +209,21 @@ impl Reader {
         self.read(start, now, |id| id.interval() == own_interval)
     }
 
-    /// For a reader that only ever wants totals, so that the series keep nothing for it. `rows` are
-    /// those of its last call; of each, only the total is kept up to date. Removed series appear
-    /// once, last. Returns whether the rows are of the same series as before.
     #[cfg(feature = "prometheus")]
-    pub(crate) fn update_totals(&mut self, now: Moment, rows: &mut Vec<Series>) -> bool {
-        let start = self.restart_all(now);
-        self.read_into(None, start, now, |_| true, rows)
+    pub(super) fn begin_totals(&self, now: Moment) -> (Reading<'_>, Graveyard) {
+        let (reading, removed) = self.begin(self.restart_all(now), now, |_| true);
+        (
+            Reading {
+                pull: true,
+                ..reading
+            },
+            removed,
+        )
+    }
+
+    #[cfg(feature = "prometheus")]
+    pub(super) fn wanted(&self) -> impl Fn(&SeriesId) -> bool {
+        existing(|id| self.inbox.accepts(id))
     }
 
     fn restart_all(&self, now: Moment) -> Moment {
@@ -243,45 +236,46 @@ impl Reader {
     }
 
     fn read(&self, start: Moment, end: Moment, due: impl Fn(&SeriesId) -> bool) -> Snapshot {
-        let mut series = Vec::new();
-        self.read_into(Some(self.inbox.key), start, end, due, &mut series);
+        let (reading, removed) = self.begin(start, end, &due);
+        let mut series = self
+            .registry
+            .collect(&reading, |id| due(id) && self.inbox.accepts(id));
+        let dropped = removed.add_to(&mut series);
+        if dropped > 0 {
+            self.registry.last_values_dropped(dropped);
+        }
+        self.log_problems();
         Snapshot { start, end, series }
     }
 
-    fn read_into(
+    /// Takes the removed series first, so that each comes before a live one of its identity.
+    fn begin(
         &self,
-        cursor: Option<ReaderKey>,
         start: Moment,
         end: Moment,
         due: impl Fn(&SeriesId) -> bool,
-        rows: &mut Vec<Series>,
-    ) -> bool {
+    ) -> (Reading<'_>, Graveyard) {
         let (registry, inbox) = (&self.registry, &self.inbox);
         registry.prepare_read(end);
         {
             let mut lists = registry.0.lists.lock();
             (lists.unclaimed, lists.was_read) = (Graveyard::default(), true);
         }
-        // Taken first, so that a removed series always comes before a live one of its identity.
-        let removed = inbox.graveyard.lock().take_where(&due);
         let reading = Reading {
             registry,
             reader: Some(inbox.key),
-            pull: cursor.is_none(),
+            pull: false,
             last: false,
             now: end,
             elapsed: end.since(start),
         };
-        let same = registry.collect(&reading, cursor, |id| due(id) && inbox.accepts(id), rows);
-        let live = rows.len();
-        let dropped = removed.add_to(rows);
-        if dropped > 0 && cursor.is_some() {
-            registry.last_values_dropped(dropped);
-        }
+        (reading, inbox.graveyard.lock().take_where(due))
+    }
+
+    pub(super) fn log_problems(&self) {
         if self.logs_problems {
-            registry.log_problems();
+            self.registry.log_problems();
         }
-        same && rows.len() == live
     }
 }
 

@@ -64,6 +64,7 @@ impl Lists {
         if !std::ptr::addr_eq(Arc::as_ptr(self.series.get(at)?), series) {
             return None;
         }
+        self.generation += 1;
         let all = Arc::make_mut(&mut self.series);
         all.swap_remove(at);
         if let Some(moved) = all.get(at) {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use super::Registry;
-use crate::cell::Patience;
+use crate::cell::{Patience, SumAddress};
 use crate::clock::{Clock, Moment};
 use crate::data::{Series, Trends, Value};
 use crate::id::SeriesId;
@@ -48,6 +48,11 @@ pub(crate) trait Source: Send + Sync + 'static {
     /// The events since the last call, or `Value::Empty`. Runs under the series' lock.
     fn drain(&self, _patience: &mut Patience) -> Value {
         Value::Empty
+    }
+
+    /// In place of `drain`: a cell that holds the count since the source was last reset.
+    fn running_total(&self) -> Option<SumAddress> {
+        None
     }
 
     /// Adds what is not an event (a level, a zero, one reader's own accumulator) to a row. Runs under
@@ -206,31 +211,21 @@ impl<S: Source + ?Sized> LiveSeries<S> {
         self.source.complete(reading, row);
     }
 
-    /// Brings a row of totals up to date, unless it is another series' row.
-    #[inline]
-    pub(super) fn update(
-        &self,
-        row: &mut Series,
-        reading: &Reading<'_>,
-        patience: &mut Patience,
-    ) -> bool {
+    /// Brings a row's total up to date. If the series has been removed, the row stays as it is.
+    #[cfg(feature = "prometheus")]
+    pub(super) fn update(&self, row: &mut Series, reading: &Reading<'_>, patience: &mut Patience) {
         let mut state = self.state.lock();
-        if !state.id.as_ref().is_some_and(|id| id.is_clone_of(&row.id)) {
-            return false;
-        }
-        if !matches!(row.total, Value::Count(_)) {
+        if state
+            .id
+            .as_ref()
+            .is_some_and(|id| id.serial() == row.id.serial())
+        {
             // Lets go of a distribution, which the merge would otherwise have to copy.
             (row.interval, row.total) = (Value::Empty, Value::Empty);
+            state.refresh(&self.source, None, Some(reading.now), patience);
+            row.total = state.total.clone();
+            self.complete(state, reading, row);
         }
-        state.refresh(&self.source, None, Some(reading.now), patience);
-        match (&state.total, &mut row.total) {
-            (Value::Count(total), Value::Count(shown)) => *shown = *total,
-            (total, shown) => {
-                *shown = total.clone();
-                self.complete(state, reading, row);
-            }
-        }
-        true
     }
 
     /// Takes its identity away, and gives the last row for each of `cursors`.
@@ -278,7 +273,13 @@ impl State {
         now: Option<Moment>,
         patience: &mut Patience,
     ) -> Value {
-        let fresh = source.drain(patience);
+        let fresh = match source.running_total() {
+            Some(cell) => match cell.total().wrapping_sub(self.total.count().unwrap_or(0)) {
+                0 => Value::Empty,
+                increase => Value::Count(increase),
+            },
+            None => source.drain(patience),
+        };
         let any = !matches!(fresh, Value::Empty);
         if any {
             self.total.merge(&fresh);

@@ -55,6 +55,8 @@ pub(super) struct Shared {
 pub(super) struct Lists {
     /// Copied on write, so that a read does not hold up a first use.
     pub(super) series: Arc<Vec<Arc<LiveSeries>>>,
+    /// Changes whenever `series` does.
+    pub(super) generation: u64,
     /// Indexed by reader key.
     pub(super) readers: Vec<Option<Arc<Inbox>>>,
     /// Series that were removed before the first read, or while there was no reader. New readers get
@@ -148,6 +150,7 @@ impl Registry {
     pub(crate) fn attach(&self, series: Arc<LiveSeries>, id: SeriesId) {
         let has_history = series.name(id.clone(), &self.0.clock);
         let mut lists = self.0.lists.lock();
+        lists.generation += 1;
         lists.any_history |= has_history;
         if let Some(interval) = id.interval() {
             *lists.intervals.entry(interval).or_default() += 1;

@@ -19,6 +19,7 @@ impl<T: Default> Segments<T> {
         self.0.get(segment)?.get()?.get(offset)
     }
 
+    #[inline]
     pub(crate) fn get_or_default(&self, index: usize) -> &T {
         let (segment, offset) = position(index);
         let make = || {

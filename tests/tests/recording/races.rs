@@ -100,3 +100,31 @@ fn keys_that_are_removed_while_their_group_closes_leave_nothing_behind() {
         assert!(ids(&registry.snapshot()).is_empty());
     }
 }
+
+#[test]
+#[cfg(feature = "prometheus")]
+fn a_scrape_never_shows_the_count_of_the_key_that_followed() {
+    use metertree::prometheus::{Format, Renderer};
+
+    let registry = Registry::new();
+    let counts: Family<Counter> = registry.root().metric("counts");
+    let churn = || {
+        for (key, count) in [("even", 2), ("odd", 1_000_001)] {
+            counts.with(key).add(count);
+            (0..200).for_each(|_| std::hint::spin_loop());
+            counts.remove(key);
+        }
+    };
+    let renderer = std::cell::RefCell::new(Renderer::new(&registry));
+    beside(&[&churn], 20_000, || {
+        let mut text = String::new();
+        renderer.borrow_mut().render(Format::Text, &mut text);
+        let count = |key| {
+            text.lines()
+                .find_map(|line| line.strip_prefix(key)?.parse::<u64>().ok())
+                .unwrap_or(0)
+        };
+        count("counts_total{key=\"even\"} ") % 2 == 0
+            && count("counts_total{key=\"odd\"} ") % 1_000_001 == 0
+    });
+}
