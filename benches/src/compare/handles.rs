@@ -155,7 +155,7 @@ pub fn families(otel: &Meter) {
             ours.with(key(number)).inc()
         })
         .add("fastmetrics", |number| {
-            _ = fast.with_or_new(&key(number), |counter| counter.inc())
+            fast.with_or_new(&key(number), |counter| counter.inc())
         })
         .target(1.1, Some(0.35))
         .add("metrics", |number| {
