@@ -22,6 +22,17 @@
 //! | Report | `start`, `builder` and the module `report` (the default features) |
 //! | Read from code | [`reader`], [`snapshot`] and the module [`data`] |
 //!
+//! Some items need a Cargo feature:
+//!
+//! | Feature | Items |
+//! |---|---|
+//! | `report` (default) | `start`, `builder`, `Builder`, `ReporterConfig`, `Reporting`, `Pipeline`, the module `report` |
+//! | `config` (default) | `Builder::file`, `Builder::yaml` |
+//! | `serde` | `Config`, `Builder::config` |
+//! | `alarms` | The module `alarm`, `Builder::alarms` |
+//! | `admin`, `metrics`, `oal`, `process`, `prometheus`, `testing`, `tower`, `tracing` | The module of that name |
+//! | `admin` or `prometheus` | `Registry::local_addr` |
+//!
 //! Recording takes no lock, and every event is in exactly one interval of every reader. The manual
 //! is in the repository's `docs` folder.
 
