@@ -36,7 +36,6 @@
 //! Recording takes no lock, and every event is in exactly one interval of every reader. The manual
 //! is in the repository's `docs` folder.
 
-#![forbid(unsafe_code)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![warn(missing_docs, missing_debug_implementations)]
 

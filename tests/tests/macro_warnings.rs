@@ -7,7 +7,7 @@ use std::pin::Pin;
 use std::sync::Mutex;
 
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, FusedFuture};
+use futures_util::future::FusedFuture;
 use metertree::timed;
 
 struct Lines(Mutex<Vec<String>>);
@@ -54,85 +54,36 @@ fn no_future() -> std::time::Duration {
 }
 
 #[timed]
-fn passed<T>(future: BoxFuture<'_, T>) -> BoxFuture<'_, T> {
+fn generic<F>(future: F) -> F {
     future
-}
-
-#[timed]
-fn bounded<'a, T: 'a>(future: BoxFuture<'a, T>) -> BoxFuture<'a, T> {
-    future
-}
-
-struct Source<T>(fn() -> BoxFuture<'static, T>);
-
-#[timed(name = "source")]
-impl<T> Source<T> {
-    fn detached(&self) -> BoxFuture<'static, T> {
-        self.0()
-    }
-
-    fn borrowing(&self) -> BoxFuture<'_, T> {
-        self.0()
-    }
-
-    #[timed(future)]
-    fn insisting(&self) -> BoxFuture<'static, T>
-    where
-        T: 'static,
-    {
-        self.0()
-    }
 }
 
 #[test]
 fn each_is_named_once_with_the_option_that_helps() {
     log::set_logger(&LINES).unwrap();
     log::set_max_level(log::LevelFilter::Warn);
-    let source = Source(aliased);
     for _ in 0..3 {
         no_future();
         let futures = [
             named().boxed(),
             fused().boxed(),
             declared().boxed(),
-            passed(aliased()),
-            bounded(aliased()),
-            source.detached(),
-            source.borrowing(),
-            source.insisting(),
+            generic(aliased()),
         ];
-        assert_eq!(futures.map(FutureExt::now_or_never), [Some(1); 8]);
+        assert_eq!(futures.map(FutureExt::now_or_never), [Some(1); 4]);
     }
 
     let snapshot = metertree::snapshot();
-    let count = |name| snapshot.get(name).unwrap().total().count().unwrap();
-    let measured = [
-        "macro_warnings.bounded",
-        "source.borrowing",
-        "source.insisting",
-    ];
-    assert_eq!(measured.map(count), [3; 3]);
-    assert_eq!(
-        ["macro_warnings.passed", "source.detached"].map(count),
-        [0; 2]
-    );
-
     let lines = LINES.0.lock().unwrap();
-    let expected = [
-        ("`named` at ", "`future = false`"),
-        ("`fused` at ", "`future = false`"),
-        ("`aliased` at ", "add the option `future`"),
-        ("`passed` at ", "add the option `future`"),
-        ("`detached` at ", "add the option `future`"),
-    ];
+    let expected = ["`named` at ", "`fused` at ", "`generic` at "];
     assert_eq!(lines.len(), expected.len(), "{lines:#?}");
-    for (line, (function, advice)) in lines.iter().zip(expected) {
+    for (line, function) in lines.iter().zip(expected) {
         let is_located = line.contains("macro_warnings.rs:");
         assert!(
-            line.starts_with(function) && is_located && line.contains(advice),
+            line.starts_with(function) && is_located && line.contains("`future = false`"),
             "{line}"
         );
     }
     let problems = snapshot.find("metertree.problems", &[("cause", "unmeasured_future")]);
-    assert_eq!(problems.unwrap().total().count(), Some(5));
+    assert_eq!(problems.unwrap().total().count(), Some(3));
 }

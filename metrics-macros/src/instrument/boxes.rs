@@ -1,7 +1,4 @@
-//! Measures a returned future inside the box that the body itself makes.
-//!
-//! That saves a second box. It also asks nothing new of the output's type, whereas a boxed future
-//! fits in another box only if its output outlives that box.
+//! Measures a returned future inside the box that the body itself makes, which saves a second box.
 
 use proc_macro2::TokenStream;
 use syn::visit_mut::{self, VisitMut};
@@ -9,16 +6,9 @@ use syn::{Block, Expr, Item, Macro, Stmt};
 
 /// Applies `measure` to each future that `body` boxes and returns. Gives whether those are all
 /// that it returns in plain sight.
-///
-/// Only `any_boxed` trusts a `.boxed()` on something other than an `async` block.
-pub(super) fn measure_inside(
-    body: &mut Block,
-    any_boxed: bool,
-    measure: &dyn Fn(&Expr) -> TokenStream,
-) -> bool {
+pub(super) fn measure_inside(body: &mut Block, measure: &dyn Fn(&Expr) -> TokenStream) -> bool {
     let mut results = Results {
         measure,
-        any_boxed,
         all_boxed: true,
     };
     results.visit_block_mut(body);
@@ -28,7 +18,6 @@ pub(super) fn measure_inside(
 
 struct Results<'a> {
     measure: &'a dyn Fn(&Expr) -> TokenStream,
-    any_boxed: bool,
     all_boxed: bool,
 }
 
@@ -80,7 +69,7 @@ impl Results<'_> {
             }
             Expr::Return(_) => {}
             Expr::Macro(call) => self.all_boxed &= panics(&call.mac),
-            _ => match content(expr, self.any_boxed) {
+            _ => match content(expr) {
                 Some(future) => *future = Expr::Verbatim((self.measure)(future)),
                 None => self.all_boxed = false,
             },
@@ -94,8 +83,8 @@ fn panics(call: &Macro) -> bool {
         .any(|name| call.path.is_ident(name))
 }
 
-/// The `future` of `Box::pin(future)` or of `future.boxed()`.
-pub(super) fn content(expr: &mut Expr, any_boxed: bool) -> Option<&mut Expr> {
+/// The `future` of `Box::pin(future)` or of `async { .. }.boxed()`.
+pub(super) fn content(expr: &mut Expr) -> Option<&mut Expr> {
     match expr {
         Expr::Call(call) if call.args.len() == 1 && call.attrs.is_empty() => {
             let Expr::Path(function) = &*call.func else {
@@ -111,7 +100,7 @@ pub(super) fn content(expr: &mut Expr, any_boxed: bool) -> Option<&mut Expr> {
         }
         Expr::MethodCall(call) if call.args.is_empty() && call.attrs.is_empty() => {
             let boxes = call.method == "boxed" || call.method == "boxed_local";
-            let is_future = any_boxed || matches!(*call.receiver, Expr::Async(_));
+            let is_future = matches!(*call.receiver, Expr::Async(_));
             (boxes && is_future).then_some(&mut *call.receiver)
         }
         _ => None,

@@ -18,6 +18,15 @@ pub(super) struct Code<'a> {
     pub(super) value: Ident,
 }
 
+/// When a call begins.
+pub(super) enum Begins {
+    Now,
+    /// At the first poll of the future that is built next. Now, if this expression is false.
+    AfterBuilding(TokenStream),
+    /// At the first poll, and nothing runs before it.
+    WhenPolled,
+}
+
 pub(super) fn local(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
 }
@@ -54,8 +63,8 @@ impl<'a> Code<'a> {
         }
     }
 
-    /// Finds the series and starts the call. A `future` starts only at its first poll.
-    pub(super) fn start(&self, description: Option<String>, future: bool) -> TokenStream {
+    /// Finds the series and starts the call.
+    pub(super) fn start(&self, description: Option<String>, begins: Begins) -> TokenStream {
         let Self {
             private,
             run,
@@ -78,13 +87,13 @@ impl<'a> Code<'a> {
             )
         };
         let (marker, declaration) = self.declaration(description, &keys);
-        let begin = if future {
-            quote!(prepare)
-        } else {
-            quote!(start)
+        let (begin, future) = match begins {
+            Begins::Now => (quote!(start), None),
+            Begins::AfterBuilding(future) => (quote!(prepare), Some(quote!(#future,))),
+            Begins::WhenPolled => (quote!(reserve), None),
         };
         let start = quote! {
-            #run.#begin({
+            #run.#begin(#future {
                 #marker
                 static __SITE: #private::#site = <#private::#site>::new(&#declaration);
                 &__SITE

@@ -12,12 +12,12 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Expr, Lifetime, ReturnType};
 
-use super::code::{self, Code, local};
+use super::code::{self, Begins, Code, local};
 use super::flow::{self, Exits, Flow};
 use super::function::Function;
 use super::options::Options;
 use super::shape::{self, Boxing, Shape};
-use super::{Mode, boxes, outlives, parameters};
+use super::{Mode, boxes, parameters, unfold};
 use crate::names;
 
 /// Gives `None` for a function that stays as written, unless it has `changed` since it was parsed.
@@ -46,24 +46,30 @@ pub(super) fn function(
         return unmeasured(&function, code.check_only(result));
     }
     let flow = Flow::of_block(&mut function.body);
-    let future = matches!(shape, Shape::Future(..) | Shape::Boxed(_));
-    let start = code.start(names::description(&function.attrs), future);
+    let unfolded = unfold::function(&function, &shape, &flow, &code);
     let expansion = Expansion {
         function,
         flow,
-        start,
         returns: local("__returns"),
         code,
+        shape,
     };
-    Ok(Some(expansion.expand(&shape)))
+    let expanded = expansion.expand();
+    Ok(Some(match unfolded {
+        Some(unfolded) => unfold::beside(&unfolded, &expanded),
+        None => expanded,
+    }))
 }
 
 /// Whether measuring would hide from another attribute macro what it looks for: a parameter's
-/// pattern, or the future that the body ends in.
+/// pattern, the future that the body ends in, or the word `async`.
 pub(super) fn obscures(function: &mut Function, options: &Options) -> bool {
     let shape = Shape::of(function, options.future.as_ref());
+    let flow = Flow::of_block(&mut function.body);
     matches!(shape, Ok(Shape::Future(..) | Shape::Boxed(_)))
-        || parameters::renames_any(&function.sig) && Flow::of_block(&mut function.body).hidden
+        || parameters::renames_any(&function.sig) && flow.hidden
+        || function.macros().all(|name| name == "instrument")
+            && unfold::is_needed(&function.sig, &flow, options)
 }
 
 /// A `Returns<T>` for the `T` that ends the call. A `return` that never runs lets the compiler fill
@@ -94,7 +100,9 @@ fn named_result(function: &Function, shape: &Shape, code: &Code) -> Option<Token
         .iter()
         .any(|hole| flow::mentions(ty.clone(), hole));
     (!is_open).then(|| match shape {
-        Shape::Boxed(_) => quote!(#private::any::<<#ty as ::core::future::Future>::Output>()),
+        Shape::Boxed(_) | Shape::Named => {
+            quote!(#private::Returns::<#ty>::new().by_type().result())
+        }
         _ => quote!(#private::any::<#ty>()),
     })
 }
@@ -103,34 +111,33 @@ struct Expansion<'a> {
     function: Function,
     flow: Flow,
     code: Code<'a>,
-    start: TokenStream,
+    shape: Shape,
     /// Holds the type of the body.
     returns: Ident,
 }
 
 impl Expansion<'_> {
-    fn expand(mut self, shape: &Shape) -> TokenStream {
-        let value = self.code.value.clone();
-        let (body_type, end) = match shape {
-            Shape::Never | Shape::Closure => return self.in_return_position(shape),
+    fn expand(mut self) -> TokenStream {
+        if let Some(function) = self.in_own_boxes() {
+            return function;
+        }
+        let Code { call, value, .. } = &self.code;
+        let (value, check) = (value.clone(), self.check_for_future());
+        let (body_type, end) = match &self.shape {
+            Shape::Never | Shape::Closure => return self.in_return_position(),
             Shape::Value => {
-                let (finish, check) = (self.code.finish(&quote!(&#value)), self.check_for_future());
+                let finish = self.code.finish(&quote!(&#value));
                 (self.declared_type(), quote!(#finish #check #value))
             }
-            Shape::Future(_, None) => (self.inferred_type(), self.measured(shape)),
-            Shape::Future(_, Some(boxing)) => {
-                let measured = self.measured(shape);
-                (self.inferred_type(), self.boxed_again(boxing, &measured))
-            }
-            Shape::Boxed(boxing) => {
-                if let Some(function) = self.in_own_boxes(shape) {
-                    return function;
-                }
-                let measured = self.measured(shape);
-                (self.declared_type(), self.boxed_again(boxing, &measured))
+            Shape::Future(_, boxing) => (self.inferred_type(), self.measured(boxing.as_ref())),
+            Shape::Boxed(Some(option)) => (self.declared_type(), self.boxed_as_told(*option)),
+            Shape::Boxed(None) | Shape::Named => {
+                let (returns, finisher) = (&self.returns, self.code.finisher());
+                let end = quote!(#returns.by_type().end(#value, #call, #finisher));
+                (self.declared_type(), quote!(#check #end))
             }
         };
-        let (prologue, body) = if self.flow.hidden && !self.function.tracks_caller() {
+        let (prologue, body) = if self.nests() {
             (quote!(), self.nested())
         } else {
             self.in_place()
@@ -145,6 +152,32 @@ impl Expansion<'_> {
         })
     }
 
+    /// Whether the body moves into a closure or a block, so that a hidden exit shows its value.
+    fn nests(&self) -> bool {
+        let Self { function, code, .. } = self;
+        let needs_value = code.options.needs_result().is_some()
+            || matches!(&function.sig.output, ReturnType::Type(_, ty) if !shape::is_plain_data(ty));
+        // A closure would lose a `#[track_caller]` that only the trait declares.
+        let stays = function.tracks_caller() || function.may_inherit_caller() && !needs_value;
+        self.flow.hidden && !stays
+    }
+
+    /// Whether the function returns a future that is measured, as an expression.
+    fn is_future(&self) -> Option<TokenStream> {
+        let returns = &self.returns;
+        match self.shape {
+            Shape::Value | Shape::Never | Shape::Closure => None,
+            Shape::Future(..) | Shape::Boxed(Some(_)) => Some(quote!(true)),
+            Shape::Boxed(None) | Shape::Named => Some(quote!(#returns.by_type().is_future())),
+        }
+    }
+
+    fn start(&self, is_future: Option<TokenStream>) -> TokenStream {
+        let begins = is_future.map_or(Begins::Now, Begins::AfterBuilding);
+        self.code
+            .start(names::description(&self.function.attrs), begins)
+    }
+
     fn declared_type(&self) -> TokenStream {
         result_type(&Shape::Value, &self.code)
     }
@@ -155,26 +188,32 @@ impl Expansion<'_> {
     }
 
     /// The future that the body gave, now in charge of the call.
-    fn measured(&self, shape: &Shape) -> TokenStream {
+    fn measured(&self, boxing: Option<&Boxing>) -> TokenStream {
         let Code {
             private,
             call,
             value,
             ..
         } = &self.code;
-        let (output, finisher) = (result_type(shape, &self.code), self.code.finisher());
-        quote!(#private::measure(#value, #call, #output, #finisher))
+        let (output, finisher) = (result_type(&self.shape, &self.code), self.code.finisher());
+        let measured = quote!(#private::measure(#value, #call, #output, #finisher));
+        match boxing {
+            None => measured,
+            Some(Boxing::Pinned) => quote!(#private::Box::pin(#measured)),
+            Some(Boxing::Unpinned) => quote!(#private::Box::new(#measured)),
+        }
     }
 
-    /// The static that warns of a returned future that is not measured.
-    fn unmeasured(&self) -> TokenStream {
-        let (private, name) = (&self.code.private, self.function.sig.ident.to_string());
-        quote!({
-            static __UNMEASURED: #private::Unmeasured = #private::Unmeasured::new(#name);
-            &__UNMEASURED
-        })
+    /// A wrong type is reported at the `option`.
+    fn boxed_as_told(&self, option: Span) -> TokenStream {
+        let Code { call, value, .. } = &self.code;
+        let span = Span::call_site().located_at(option);
+        let arguments = code::relocated(&quote!(#value, #call), span);
+        let (private, finisher) = (self.code.private_at(span), self.code.finisher());
+        quote_spanned!(span=> #private::measure_boxed(#arguments, #finisher))
     }
 
+    /// Warns of a returned future that is not measured.
     fn check_for_future(&self) -> Option<TokenStream> {
         let Code {
             private,
@@ -182,66 +221,36 @@ impl Expansion<'_> {
             options,
             ..
         } = &self.code;
-        let as_written = shape::names_a_future(&self.function.sig)?;
-        let unmeasured = self.unmeasured();
-        options
-            .future
-            .is_none()
-            .then(|| quote!(#private::Unmeasured::check(#unmeasured, &#value, #as_written);))
+        let sig = &self.function.sig;
+        let (name, as_written) = (sig.ident.to_string(), shape::names_a_future(sig));
+        let may_be_one = as_written || matches!(self.shape, Shape::Named);
+        let is_measured = self.is_future().unwrap_or(quote!(false));
+        (may_be_one && options.future.is_none()).then(|| {
+            quote!(if !#is_measured {
+                static __UNMEASURED: #private::Unmeasured = #private::Unmeasured::new(#name);
+                __UNMEASURED.check(&#value, #as_written);
+            })
+        })
     }
 
-    /// The function with its futures measured before they are boxed, unless that would miss one
-    /// that a second box can safely catch.
-    fn in_own_boxes(&mut self, shape: &Shape) -> Option<TokenStream> {
-        let Code {
-            private,
-            call,
-            options,
-            ..
-        } = &self.code;
-        let (sig, returns, finisher) = (&self.function.sig, &self.returns, self.code.finisher());
-        let in_doubt = outlives::is_in_doubt(sig, options.in_bounded_block);
-        let insists = options.future.is_some() && !options.inherited_future;
-        let rewrite = |call: TokenStream| {
-            let mut body = self.function.body.clone();
-            let measure =
-                |future: &Expr| quote!(#private::measure(#future, #call, #returns, #finisher));
-            (boxes::measure_inside(&mut body, in_doubt, &measure), body)
-        };
-        let (body, handover) = match rewrite(quote!(#call)) {
-            (true, body) if !self.flow.hidden => (body, None),
-            _ if in_doubt && !insists => {
-                let unmeasured = self.unmeasured();
-                let handover = quote!(let mut #call = #private::Handover::new(#call, #unmeasured););
-                (rewrite(quote!(#call.take())).1, Some(handover))
-            }
-            _ => return None,
-        };
-        self.function.body = body;
-        let (declare_call, start) = (self.code.declare_call(), &self.start);
-        let output = result_type(shape, &self.code);
-        let prologue = quote!(#declare_call let #returns = #output; #start #handover);
-        Some(self.function.with_prologue(prologue))
-    }
-
-    fn boxed_again(&self, boxing: &Boxing, measured: &TokenStream) -> TokenStream {
-        let Code {
-            private,
-            call,
-            value,
-            ..
-        } = &self.code;
-        match *boxing {
-            Boxing::Pinned => quote!(#private::Box::pin(#measured)),
-            Boxing::Unpinned => quote!(#private::Box::new(#measured)),
-            // Through one trait, so that a wrong type gives one error.
-            Boxing::Alias(option) => {
-                let span = Span::call_site().located_at(option);
-                let arguments = code::relocated(&quote!(#value, #call), span);
-                let (private, finisher) = (self.code.private_at(span), self.code.finisher());
-                quote_spanned!(span=> #private::BoxedFuture::measured(#arguments, #finisher))
-            }
+    /// The function with its futures measured before they are boxed, if it boxes one at every exit.
+    fn in_own_boxes(&mut self) -> Option<TokenStream> {
+        if self.flow.hidden || !matches!(self.shape, Shape::Boxed(_)) {
+            return None;
         }
+        let Code { private, call, .. } = &self.code;
+        let (returns, finisher) = (&self.returns, self.code.finisher());
+        let measure =
+            |future: &Expr| quote!(#private::measure(#future, #call, #returns, #finisher));
+        let mut body = self.function.body.clone();
+        if !boxes::measure_inside(&mut body, &measure) {
+            return None;
+        }
+        self.function.body = body;
+        let (declare_call, start) = (self.code.declare_call(), self.start(Some(quote!(true))));
+        let output = result_type(&self.shape, &self.code);
+        let prologue = quote!(#declare_call let #returns = #output; #start);
+        Some(self.function.with_prologue(prologue))
     }
 
     /// The body, with the type that is expected of it. The idle branch keeps the code after a body
@@ -254,15 +263,8 @@ impl Expansion<'_> {
     fn in_place(&mut self) -> (TokenStream, TokenStream) {
         let label = Lifetime::new("'__body", Span::mixed_site());
         flow::redirect(&mut self.function.body, &self.code, Exits::Break(&label));
-        let Self {
-            function,
-            start,
-            returns,
-            code: Code { call, options, .. },
-            ..
-        } = self;
-        let mut prologue = parameters::lend(function, options, start);
-        let returns = returns.clone();
+        let (call, returns) = (&self.code.call, &self.returns);
+        let mut prologue = self.start(self.is_future());
         if self.flow.hidden {
             prologue.extend(quote!(#call.exit.unseen(#returns.early_outcome());));
         }
@@ -290,7 +292,7 @@ impl Expansion<'_> {
     /// Labels may use what the parameters' patterns bind, so the call starts inside as well.
     fn inside(&mut self, body: TokenStream) -> TokenStream {
         let parameters = parameters::move_in(&mut self.function.sig, &body);
-        let start = &self.start;
+        let start = self.start(self.is_future());
         quote!(#parameters #start #body)
     }
 
@@ -305,9 +307,9 @@ impl Expansion<'_> {
     }
 
     /// For a result that cannot pass through a variable: the guard's destructor ends the call.
-    fn in_return_position(mut self, shape: &Shape) -> TokenStream {
+    fn in_return_position(mut self) -> TokenStream {
         let declare_call = self.code.declare_call();
-        if matches!(shape, Shape::Never)
+        if matches!(self.shape, Shape::Never)
             && self.flow.hidden
             && self.function.sig.asyncness.is_some()
         {
@@ -319,12 +321,8 @@ impl Expansion<'_> {
                 .with_statements(quote!(#declare_call #awaited));
         }
         flow::redirect(&mut self.function.body, &self.code, Exits::Unchanged);
-        let Self {
-            start,
-            code: Code { call, private, .. },
-            ..
-        } = &self;
-        let unseen = matches!(shape, Shape::Closure)
+        let (Code { call, private, .. }, start) = (&self.code, self.start(None));
+        let unseen = matches!(self.shape, Shape::Closure)
             .then(|| quote!(#call.exit.unseen(#private::Outcome::Ok);));
         self.function
             .with_prologue(quote!(#declare_call #start #unseen))

@@ -6,7 +6,7 @@ use syn::parse::{Parse, ParseStream};
 use syn::{Block, Expr, ExprBlock, Stmt, Token, token};
 
 use super::Mode;
-use super::code::Code;
+use super::code::{Begins, Code};
 use super::flow::{self, Exits, Flow};
 use super::options::{Depth, Options};
 use crate::entries::{Entry, Value};
@@ -90,8 +90,11 @@ pub(crate) fn expression(depth: Depth, mode: Mode, input: TokenStream) -> TokenS
 
 fn future(code: &Code, future: &Expr) -> TokenStream {
     let Code { private, call, .. } = code;
-    let (declare_call, start, finisher) =
-        (code.declare_call(), code.start(None, true), code.finisher());
+    let (declare_call, start, finisher) = (
+        code.declare_call(),
+        code.start(None, Begins::AfterBuilding(quote!(true))),
+        code.finisher(),
+    );
     quote!({
         #declare_call
         #start
@@ -125,7 +128,7 @@ fn value(code: &Code, measured: Expr) -> TokenStream {
         .then(|| quote!(#call.exit.unseen(#private::Outcome::#outcome);));
     let (declare_call, start, finisher) = (
         code.declare_call(),
-        code.start(None, false),
+        code.start(None, Begins::Now),
         code.finisher(),
     );
     let block = block.into_token_stream();

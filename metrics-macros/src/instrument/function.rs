@@ -1,6 +1,6 @@
 //! The annotated item.
 
-use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::visit_mut::VisitMut;
@@ -41,6 +41,7 @@ impl Item {
 }
 
 /// A free function, a method, or a method of a trait.
+#[derive(Clone)]
 pub(super) struct Function {
     /// Outer and inner ones.
     pub(super) attrs: Vec<Attribute>,
@@ -121,11 +122,22 @@ impl Function {
         self.sig.asyncness.is_none() && (inherits || declared)
     }
 
-    /// Whether it has an attribute that may be a macro.
-    pub(super) fn has_foreign_attribute(&self) -> bool {
-        const INERT: [&str; 5] = ["doc", "allow", "expect", "inline", "must_use"];
-        let is_inert = |attr: &Attribute| INERT.iter().any(|name| attr.path().is_ident(name));
-        !self.attrs.iter().all(is_inert)
+    /// Whether it may implement a method that a trait declares `#[track_caller]`.
+    pub(super) fn may_inherit_caller(&self) -> bool {
+        self.sig.asyncness.is_none()
+            && self.sig.receiver().is_some()
+            && matches!(self.vis, Visibility::Inherited)
+    }
+
+    /// The last name in the path of each attribute that may be a macro.
+    pub(super) fn macros(&self) -> impl Iterator<Item = &Ident> {
+        const INERT: &str = "allow cfg clippy cold deny deprecated diagnostic doc expect forbid \
+            inline must_use rustfmt target_feature track_caller warn";
+        self.attrs.iter().filter_map(|attr| {
+            let path = &attr.path().segments;
+            let (first, last) = (&path.first()?.ident, &path.last()?.ident);
+            INERT.split(' ').all(|name| first != name).then_some(last)
+        })
     }
 
     /// The function with other statements between its braces.

@@ -14,7 +14,7 @@ use syn::{
 use super::flow::mentions;
 use super::function::Function;
 use super::options::{Depth, Options};
-use super::{outlives, shape};
+use super::shape;
 use crate::entries;
 use crate::errors::Errors;
 
@@ -39,7 +39,6 @@ pub(super) fn expand(
     let marker = Ident::new(MARKER, Span::call_site());
     let depth = Ident::new(&depth.to_string(), Span::call_site());
     let futures = associated_futures(&block);
-    let bounded = outlives::are_bounded(&block.generics).then(|| quote!(__bounded,));
     for item in &mut block.items {
         if let ImplItem::Fn(method) = item
             && is_measurable(method)
@@ -49,7 +48,7 @@ pub(super) fn expand(
             method
                 .attrs
                 .push(parse_quote_spanned! {method.sig.ident.span()=>
-                    #[#runtime::__private::#marker(#depth, #bounded #future #args)]
+                    #[#runtime::__private::#marker(#depth, #future #args)]
                 });
         }
     }
@@ -110,11 +109,8 @@ pub(super) fn options_for(method: &Function, marker: TokenStream) -> syn::Result
         ));
     };
     entries.remove(0);
-    let in_bounded_block = entries.iter().any(|entry| entry.key == "__bounded");
     // The block has already reported what is wrong with them.
     let mut options = Options::parse(depth, entries, &mut Errors::default());
-    options.in_bounded_block = in_bounded_block;
-    options.inherited_future = true;
 
     if let Some(prefix) = &mut options.name {
         let name = format!("{}.{}", prefix.value(), method.sig.ident.unraw());

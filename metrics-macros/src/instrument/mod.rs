@@ -1,8 +1,8 @@
 //! `#[counted]`, `#[timed]`, `#[metered]` and their expression forms: one expander for all.
 //!
 //! `options` and `function` parse. `shape` tells what a function returns, and `flow` how its body
-//! can be left. `boxes` and `outlives` are about boxed futures.
-//! `expand` puts a measured body together from the pieces in `code`.
+//! can be left. `expand` puts a measured body together from the pieces in `code`, `parameters`
+//! and `boxes`, and `unfold` does so for an `async fn` that would otherwise grow with its arguments.
 
 mod boxes;
 mod code;
@@ -12,9 +12,9 @@ mod flow;
 mod function;
 mod impl_block;
 mod options;
-mod outlives;
 mod parameters;
 mod shape;
+mod unfold;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
@@ -90,7 +90,7 @@ fn annotated(
         function.check(depth, &mut errors);
     }
     errors.finish()?;
-    if !is_last && function.has_foreign_attribute() && expand::obscures(&mut function, &options) {
+    if !is_last && function.macros().next().is_some() && expand::obscures(&mut function, &options) {
         // The other macros go first, and so see the function as its author wrote it.
         let runtime = options.runtime();
         let [depth, last] =

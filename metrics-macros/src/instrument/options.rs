@@ -3,9 +3,10 @@
 use std::fmt;
 
 use proc_macro2::TokenStream;
+use quote::ToTokens;
 use syn::{Expr, Ident, LitStr};
 
-use super::flow::Flow;
+use super::flow::{self, Flow};
 use crate::entries::{self, Entry, Label, Reader};
 use crate::errors::Errors;
 
@@ -47,10 +48,6 @@ pub(super) struct Options {
     runtime: Option<TokenStream>,
     /// Whether `max_series` came from the `impl` block, where it may be meant for other methods.
     inherited_limit: bool,
-    /// Whether `future` was inferred by the block, and not written by the user.
-    pub(super) inherited_future: bool,
-    /// Whether it is in an annotated block whose type parameters, if any, have lifetime bounds.
-    pub(super) in_bounded_block: bool,
 }
 
 impl Options {
@@ -76,8 +73,6 @@ impl Options {
             skip: reader.flag("skip"),
             runtime: reader.runtime(),
             inherited_limit: false,
-            inherited_future: false,
-            in_bounded_block: false,
         };
         reader.finish();
         options.check_labels(errors);
@@ -135,8 +130,6 @@ impl Options {
             );
         }
         self.inherited_limit = self.max_series.is_none();
-        self.inherited_future = self.future.is_none();
-        self.in_bounded_block = block.in_bounded_block;
         self.name = self.name.take().or(block.name);
         self.help = self.help.take().or(block.help);
         self.is_error = self.is_error.take().or(block.is_error);
@@ -161,6 +154,14 @@ impl Options {
         self.labels
             .iter()
             .filter(|label| label.constant().is_none())
+    }
+
+    /// Whether one of those may use the variable `name`.
+    pub(super) fn labels_mention(&self, name: &str) -> bool {
+        self.labels_of_call().any(|label| match &label.value {
+            Some(value) => flow::mentions(value.to_token_stream(), name),
+            None => label.key == name,
+        })
     }
 
     /// The labels that are evaluated when it ends.

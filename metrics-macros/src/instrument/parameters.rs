@@ -1,18 +1,13 @@
 //! Moves a function's parameters into the closure or `async` block that its body runs in, so that
 //! they are still dropped after its locals and temporaries, and from last to first.
 
-use std::mem;
-
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::{
-    Attribute, Expr, FnArg, Ident, Pat, PatIdent, PatType, ReceiverKind, Signature, Type,
-    parse_quote,
+    Attribute, FnArg, Ident, Pat, PatIdent, PatType, ReceiverKind, Signature, Type, parse_quote,
 };
 
 use super::flow::mentions;
-use super::function::Function;
-use super::options::Options;
 use super::shape::bare;
 
 /// The first statements of the closure or block. May rename parameters in `sig`.
@@ -50,72 +45,17 @@ pub(super) fn move_in(sig: &mut Signature, body: &TokenStream) -> TokenStream {
     quote!(#(let _ = &#captured;)* #bound)
 }
 
-/// Whether `move_in` may change a name in the signature.
+/// Whether `bind_again` would change a name in the signature.
 pub(super) fn renames_any(sig: &Signature) -> bool {
-    sig.inputs.iter().any(|parameter| {
-        owned(parameter).is_some_and(|typed| {
-            plain_name(&typed.pat).is_none_or(|name| name.to_string().starts_with('_'))
-        })
-    })
+    let renamed = |parameter: &FnArg| matches!(parameter, FnArg::Typed(typed) if is_renamed(typed));
+    sig.inputs.iter().any(renamed)
 }
 
-/// `start`, for a body that stays in place. May take `mut` off parameters.
-///
-/// A future keeps room for a variable that was ever borrowed, even after it is given away. So the
-/// labels borrow short-lived variables, and then the parameters are bound again in their order.
-pub(super) fn lend(function: &mut Function, options: &Options, start: &TokenStream) -> TokenStream {
-    let labels: TokenStream = options
-        .labels_of_call()
-        .map(|label| {
-            label
-                .value
-                .as_ref()
-                .map_or(label.key.to_token_stream(), Expr::to_token_stream)
-        })
-        .collect();
-    if function.sig.asyncness.is_none() || labels.is_empty() {
-        return start.clone();
-    }
-    let body = function.body.to_token_stream();
-    let within = |tokens: &TokenStream, name: &Ident| mentions(tokens.clone(), &name.to_string());
-    // The last parameters that are plain names in use; only those can be bound again unnoticed.
-    let mut names = Vec::new();
-    for typed in function.sig.inputs.iter().rev().filter_map(owned) {
-        let name = plain_name(&typed.pat).filter(|name| {
-            typed.attrs.is_empty() && within(&body, name) && !name.to_string().starts_with('_')
-        });
-        let Some(name) = name else { break };
-        names.insert(0, name.clone());
-    }
-    let Some(first) = names.iter().position(|name| within(&labels, name)) else {
-        return start.clone();
-    };
-    let names = &names[first..];
-    let patterns = function.sig.inputs.iter_mut().filter_map(|parameter| {
-        let FnArg::Typed(typed) = parameter else {
-            return None;
-        };
-        let name = plain_name(&typed.pat).filter(|name| names.contains(name))?;
-        let plain = parse_quote!(#name);
-        Some(mem::replace(&mut *typed.pat, plain))
-    });
-    quote! {
-        let (#(#patterns,)*) = {
-            let (#(#names,)*) = (#(#names,)*);
-            #start
-            (#(#names,)*)
-        };
-    }
+pub(super) fn is_renamed(parameter: &PatType) -> bool {
+    plain_name(&parameter.pat).is_none_or(|name| name.to_string().starts_with('_'))
 }
 
-fn owned(parameter: &FnArg) -> Option<&PatType> {
-    match parameter {
-        FnArg::Typed(typed) if !matches!(bare(&typed.ty), Type::Reference(_)) => Some(typed),
-        _ => None,
-    }
-}
-
-fn plain_name(pattern: &Pat) -> Option<&Ident> {
+pub(super) fn plain_name(pattern: &Pat) -> Option<&Ident> {
     match pattern {
         Pat::Ident(PatIdent {
             by_ref: None,
@@ -130,7 +70,8 @@ fn plain_name(pattern: &Pat) -> Option<&Ident> {
     }
 }
 
-fn bind_again(parameter: &mut PatType, index: usize) -> TokenStream {
+/// Binds the parameter's pattern as a local, and leaves a plain name in its place.
+pub(super) fn bind_again(parameter: &mut PatType, index: usize) -> TokenStream {
     let is = |attr: &Attribute, names: &[&str]| names.iter().any(|name| attr.path().is_ident(name));
     let lints: Vec<_> = parameter
         .attrs

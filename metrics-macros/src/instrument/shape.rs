@@ -1,6 +1,7 @@
 //! What a function returns, as far as its syntax tells.
 
 use proc_macro2::Span;
+use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
@@ -9,6 +10,7 @@ use syn::{
 };
 
 use super::boxes;
+use super::flow::mentions;
 use super::function::Function;
 
 type Bounds = Punctuated<TypeParamBound, Token![+]>;
@@ -23,16 +25,16 @@ pub(super) enum Shape {
     Closure,
     /// `impl Future`, with its output and any box around it.
     Future(Box<Type>, Option<Boxing>),
-    /// A boxed `dyn Future`.
-    Boxed(Boxing),
+    /// A boxed `dyn Future`, by its looks or because the `future` option at this span says so.
+    Boxed(Option<Span>),
+    /// A name that may be an alias of a boxed future. The compiler decides.
+    Named,
 }
 
 /// How a returned future is boxed, and so has to be boxed again.
 pub(super) enum Boxing {
     Pinned,
     Unpinned,
-    /// Behind an alias, says the `future` option at this span.
-    Alias(Span),
 }
 
 impl Shape {
@@ -49,7 +51,7 @@ impl Shape {
         match (future, recognised, ty) {
             (None | Some((_, true)), Some(shape), _) => Ok(shape),
             (Some((key, true)), None, Some(Type::Path(_) | Type::Macro(_))) if !is_async => {
-                Ok(Self::Boxed(Boxing::Alias(key.span())))
+                Ok(Self::Boxed(Some(key.span())))
             }
             (Some((key, true)), ..) => {
                 let message = "`future` is for a plain `fn` that returns an alias of \
@@ -58,6 +60,7 @@ impl Shape {
             }
             (.., Some(Type::Never(_))) => Ok(Self::Never),
             (.., Some(ty)) if hides_closure(ty, tail(&function.body)) => Ok(Self::Closure),
+            (None, _, Some(ty)) if !is_async && may_be_an_alias(ty) => Ok(Self::Named),
             _ => Ok(Self::Value),
         }
     }
@@ -73,15 +76,13 @@ impl Shape {
             let output = future_output(&opaque.bounds)?;
             return Some(Self::Future(Box::new(output), boxing));
         }
-        if is_pinned_future(ty) {
-            return Some(Self::Boxed(Boxing::Pinned));
-        }
-        if let Some(bounds) = argument_of(ty, "Box").and_then(bounds_of) {
-            return future_output(bounds).and(boxing).map(Self::Boxed);
+        let is_dynamic = bounds_of(content).is_some_and(|bounds| future_output(bounds).is_some());
+        if is_pinned_future(ty) || is_dynamic {
+            return Some(Self::Boxed(None));
         }
         // An `async` block has no name, so an alias for a box of one must be a boxed future.
         let is_alias = last_segment(ty).is_some_and(|last| last.ident != "Pin");
-        (is_alias && pins_async(body)).then_some(Self::Boxed(Boxing::Pinned))
+        (is_alias && pins_async(body)).then_some(Self::Boxed(None))
     }
 }
 
@@ -165,7 +166,7 @@ fn future_output(bounds: &Bounds) -> Option<Type> {
 }
 
 /// Replaces the types that only a signature may name.
-struct InferUnnameable;
+pub(super) struct InferUnnameable;
 
 impl VisitMut for InferUnnameable {
     fn visit_type_mut(&mut self, ty: &mut Type) {
@@ -230,21 +231,46 @@ fn tail(body: &Block) -> Option<&Expr> {
 fn pins_async(body: &Block) -> bool {
     tail(body)
         .cloned()
-        .is_some_and(|mut tail| matches!(boxes::content(&mut tail, false), Some(Expr::Async(_))))
+        .is_some_and(|mut tail| matches!(boxes::content(&mut tail), Some(Expr::Async(_))))
 }
 
-/// Whether a plain `fn` says that it returns a future, or `None` if its type rules that out.
-pub(super) fn names_a_future(sig: &Signature) -> Option<bool> {
-    const PLAIN: [&str; 5] = ["Result", "Option", "Vec", "String", "Self"];
+/// Whether the return type of a plain `fn` says that it is a future.
+pub(super) fn names_a_future(sig: &Signature) -> bool {
     let is_future = |name: &PathSegment| name.ident.to_string().ends_with("Future");
     let (None, ReturnType::Type(_, ty)) = (&sig.asyncness, &sig.output) else {
-        return None;
+        return false;
     };
-    if let Some(bounds) = bounds_of(bare(ty)) {
-        return traits(bounds).any(is_future).then_some(true);
+    match bounds_of(bare(ty)) {
+        Some(bounds) => traits(bounds).any(is_future),
+        None => last_segment(ty).is_some_and(is_future),
     }
-    let last = last_segment(ty)?;
-    let name = last.ident.to_string();
-    let is_plain = PLAIN.contains(&&*name) || name.starts_with(char::is_lowercase);
-    (!is_plain).then(|| is_future(last))
+}
+
+/// With an `impl` in it, the compiler would not know the type in time.
+fn may_be_an_alias(ty: &Type) -> bool {
+    last_segment(ty).is_some_and(|last| last.ident != "Result" && last.ident != "Self")
+        && !is_plain_data(ty)
+        && !mentions(ty.to_token_stream(), "impl")
+}
+
+/// Whether a value of this type is neither a `Result` nor a future.
+pub(super) fn is_plain_data(ty: &Type) -> bool {
+    const PLAIN: [&str; 3] = ["Option", "Vec", "String"];
+    match bare(ty) {
+        Type::Array(_) | Type::Ptr(_) | Type::Reference(_) | Type::Tuple(_) => true,
+        _ => {
+            primitive_size(ty).is_some()
+                || last_segment(ty).is_some_and(|last| PLAIN.iter().any(|name| last.ident == name))
+        }
+    }
+}
+
+/// The most bytes that a number, a `bool` or a `char` takes up.
+pub(super) fn primitive_size(ty: &Type) -> Option<usize> {
+    const SMALL: &str = "bool char f32 f64 i8 i16 i32 i64 isize u8 u16 u32 u64 usize";
+    let name = last_segment(ty)?.ident.to_string();
+    match &*name {
+        "i128" | "u128" => Some(16),
+        _ => SMALL.split(' ').any(|small| small == name).then_some(8),
+    }
 }

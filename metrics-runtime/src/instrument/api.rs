@@ -44,7 +44,7 @@ pub use chosen::counted;
 /// | `is_error = function` | Which results are errors; by default every `Err`. |
 /// | `max_series = 500` | The most label combinations; 2,000 by default. |
 /// | `windows` | Keeps minute, hour and day windows. |
-/// | `future` | The return type is a `Pin<Box<dyn Future>>`, perhaps behind an alias. |
+/// | `future` | Says that the return type is an alias of `Pin<Box<dyn Future>>`; `false` measures only its building. |
 /// | `skip` | Leaves out one method of an annotated block. |
 /// | `crate = path` | Where this crate is, if not at `::metertree`. |
 ///

@@ -70,10 +70,21 @@ impl<S: Series> Run<S> {
         self.begin(Phase::Running);
     }
 
+    /// For a function that goes on to build a future, or else is running from now.
     #[inline(always)]
-    pub fn prepare(&mut self, series: Option<S>) {
+    pub fn prepare(&mut self, future: bool, series: Option<S>) {
         self.series = series;
-        self.begin(Phase::Preparing);
+        self.begin(if future {
+            Phase::Preparing
+        } else {
+            Phase::Running
+        });
+    }
+
+    /// For a function that does nothing before its future is polled.
+    #[inline(always)]
+    pub fn reserve(&mut self, series: Option<S>) {
+        self.series = series;
     }
 
     #[inline(always)]

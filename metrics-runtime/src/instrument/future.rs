@@ -121,33 +121,3 @@ impl<F: fmt::Debug, S: Series, E> fmt::Debug for Measured<F, S, E> {
         self.future.fmt(f)
     }
 }
-
-/// What the `future` option promises that a return type is.
-#[diagnostic::on_unimplemented(
-    message = "`future` needs an alias of `Pin<Box<dyn Future>>`, and this is `{Self}`",
-    label = "remove this option, or return `impl Future`"
-)]
-pub trait BoxedFuture<T> {
-    fn measured<S, E>(self, call: Call<S>, finish: E) -> Self
-    where
-        S: Series + Send + Sync + 'static,
-        E: Fn(&mut Call<S>, &T) + Send + Sync + 'static;
-}
-
-macro_rules! boxed_futures {
-    ($([$($bound:ident),*])*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl<'a, T: 'a> BoxedFuture<T> for Pin<Box<dyn Future<Output = T> $(+ $bound)* + 'a>> {
-            #[inline]
-            fn measured<S, E>(self, call: Call<S>, finish: E) -> Self
-            where
-                S: Series + Send + Sync + 'static,
-                E: Fn(&mut Call<S>, &T) + Send + Sync + 'static,
-            {
-                Box::pin(measure(self, call, Returns::new(), finish))
-            }
-        }
-    )*};
-}
-
-boxed_futures!([] [Send] [Sync] [Send, Sync] [Unpin] [Send, Unpin] [Sync, Unpin] [Send, Sync, Unpin]);

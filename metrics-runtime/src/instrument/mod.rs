@@ -10,6 +10,7 @@
 )]
 
 pub(crate) mod api;
+mod boxed;
 mod call;
 mod declaration;
 mod fields;
@@ -24,14 +25,15 @@ mod unmeasured;
 pub use std::boxed::Box;
 
 pub use api::chosen::inherited as __metertree_inherited;
+pub use boxed::measure_boxed;
 pub use call::{COUNTED, Call, METERED, TIMED, settle};
 pub use declaration::Declaration;
 pub use fields::{Enclosure, Global, Keys, NotAFamily};
-pub use future::{BoxedFuture, measure, watch};
+pub use future::{measure, watch};
 pub use label::{LabelText, Labelling, label};
 pub use question_mark::{Branch, branch, from_residual};
-pub use returns::{Returns, any, is_err, is_error, never, of_error, of_result};
+pub use returns::{Never, Returns, any, is_err, is_error, never, of_error, of_result};
 pub use site::{LabelledSite, Site};
-pub use unmeasured::{Handover, Unmeasured};
+pub use unmeasured::Unmeasured;
 
 pub use crate::data::Outcome;

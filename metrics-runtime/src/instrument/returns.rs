@@ -57,6 +57,17 @@ impl<T> Returns<T> {
     }
 }
 
+/// `!`, which stable Rust lets only a function's return type spell.
+pub type Never = <fn() -> ! as Returning>::Output;
+
+pub trait Returning {
+    type Output;
+}
+
+impl<T> Returning for fn() -> T {
+    type Output = T;
+}
+
 /// Whether `value` is an `Err`. Optimised, this is a constant or a test of the discriminant.
 ///
 /// Dispatch by trait would have to know `T` where the call is written. It would miss a `Result`

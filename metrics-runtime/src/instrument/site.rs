@@ -17,7 +17,7 @@ use crate::registry::Registry;
 use crate::sync::{Inside, inside};
 
 /// Where a call is recorded.
-pub trait Series: Sized {
+pub trait Series: Sized + Send + Sync + 'static {
     const DEPTH: u8;
 
     fn function(&self) -> &Function;

@@ -113,6 +113,21 @@ fn unused_mut(mut text: String) -> String {
     opaque!(text)
 }
 
+#[metered(labels(size = text.len(), first = pair.0))]
+#[expect(unused_mut)]
+async fn unused_mut_later(mut text: String, pair: (u8, u8)) -> String {
+    opaque!(pause().await);
+    text
+}
+
+#[metered(labels(size = text.len(), first))]
+async fn used_mut_later(mut text: String, (first, mut second): (u8, u8)) -> (String, u8) {
+    pause().await;
+    text.push('x');
+    second += 1;
+    (text, second)
+}
+
 #[metered]
 #[expect(unused_must_use)]
 async fn unused_result() -> Option<()> {
@@ -137,6 +152,8 @@ fn strictly_linted_code_is_measured() {
     assert_eq!(returns_a_loop(4), 1);
     unused_argument(unused_mut(String::new()));
     block_on(unused_argument_later(String::new()));
+    let text = block_on(unused_mut_later(String::new(), (0, 0)));
+    assert_eq!(block_on(used_mut_later(text, (0, 0))), ("x".into(), 1));
     assert_eq!(block_on(unused_result()), None);
     Counts::register(&metertree::Registry::new().root())
         .puts

@@ -31,6 +31,7 @@ macro_rules! shapes {
             mod neighbours;
             mod outcomes;
             mod signatures;
+            mod sizes;
         }
     )*};
 }

@@ -40,4 +40,12 @@ async fn nested() -> u32 {
     "seven"
 }
 
+#[timed(labels(size = text.len()))]
+async fn unfolded(text: String) -> Result<u8, ()> {
+    if text.is_empty() {
+        return "empty";
+    }
+    Ok(text)
+}
+
 fn main() {}

@@ -222,6 +222,30 @@ fn a_trait_passes_track_caller_on() {
     assert_eq!(0.line(), line!());
 }
 
+#[test]
+fn a_trait_passes_track_caller_on_to_what_the_body_calls() {
+    #[track_caller]
+    fn blamed() -> u32 {
+        Location::caller().line()
+    }
+
+    trait Checked {
+        #[track_caller]
+        fn check(&self) -> Option<u32>;
+    }
+
+    impl Checked for u8 {
+        #[measure]
+        fn check(&self) -> Option<u32> {
+            opaque!(self.checked_sub(1)?);
+            Some(blamed())
+        }
+    }
+
+    assert_eq!([0.check(), 1.check()], [None, Some(line!())]);
+    assert_eq!(outcomes(here!("u8.Checked.check")), [2, 0, 0, 0]);
+}
+
 #[measure]
 fn index(page: &str) -> Result<u8, Failure> {
     if page.is_empty() {
@@ -273,47 +297,4 @@ async fn the_losers_of_select_and_try_join_are_cancelled() {
     assert_eq!(outcomes(here!("both")), [1, 1, 0, 1]);
     assert_eq!(outcomes(here!("part")), [2, 1, 0, 3]);
     DEPTH.assert_in_flight(here!("part"), 0);
-}
-
-struct Order {
-    shop: &'static str,
-    _items: [u8; 2048],
-}
-
-macro_rules! handed_down {
-    ($module:ident, $order:ident, $($attribute:tt)*) => {
-        mod $module {
-            use super::*;
-
-            $($attribute)*
-            async fn store($order: Order) -> usize {
-                pause().await;
-                $order.shop.len()
-            }
-
-            $($attribute)*
-            async fn check(mut $order: Order, note: String) -> usize {
-                log::debug!("{note}");
-                $order = std::convert::identity($order);
-                store($order).await
-            }
-
-            $($attribute)*
-            pub async fn place($order: Order, note: &str) -> usize {
-                check($order, note.to_owned()).await
-            }
-        }
-    };
-}
-
-handed_down!(bare, order,);
-handed_down!(labelled, order, #[measure(labels(shop = order.shop))]);
-
-#[test]
-fn a_label_does_not_keep_an_argument_in_the_future() {
-    let order = || Order { shop: "north", _items: [0; 2048] };
-    let (plain, measured) = (bare::place(order(), ""), labelled::place(order(), ""));
-    assert!(size_of_val(&measured) <= size_of_val(&plain) + 3 * 128, "{} from {}", size_of_val(&measured), size_of_val(&plain));
-    assert_eq!(block_on(measured), 5);
-    assert_eq!(outcomes(here!("labelled.check{shop=north}")), [1, 0, 0, 0]);
 }

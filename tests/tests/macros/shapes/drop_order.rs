@@ -30,7 +30,7 @@ fn pair(first: char, second: char) -> Pair {
 }
 
 macro_rules! subject {
-    ($module:ident, [$($attribute:tt)*], [$($first:tt)*]) => {
+    ($module:ident, [$($attribute:tt)*], [$($first:tt)*], $($way:tt)*) => {
         mod $module {
             use super::*;
 
@@ -39,7 +39,7 @@ macro_rules! subject {
             $($attribute)*
             impl Subject {
                 #[allow(clippy::too_many_arguments, unused_variables)]
-                fn plain(self, way: u8, a: Noisy, _: Noisy, Pair(_, b): Pair, unused: Noisy, _c: Noisy, d: Noisy) -> Option<u8> {
+                pub fn plain(self, way: u8, a: Noisy, _: Noisy, Pair(_, b): Pair, unused: Noisy, _c: Noisy, d: Noisy) -> Option<u8> {
                     $($first)*
                     let _local = Noisy('l');
                     match way {
@@ -53,7 +53,7 @@ macro_rules! subject {
                     Some(Noisy('t').peek() + self.0.peek())
                 }
 
-                async fn later(self, way: u8, a: Noisy, b: Noisy, c: Pair, Pair(_, d): Pair, _: Noisy) -> Option<u8> {
+                async fn later(self, way: $($way)*, a: Noisy, b: Noisy, c: Pair, Pair(_, d): Pair, _: Noisy) -> Option<u8> {
                     $($first)*
                     let _local = Noisy('l');
                     c.1.peek();
@@ -104,9 +104,11 @@ macro_rules! subject {
     };
 }
 
-subject!(unmeasured, [], []);
-subject!(in_place, [#[measure]], []);
-subject!(nested, [#[measure]], [opaque!();]);
+subject!(unmeasured, [], [], u8);
+subject!(in_place, [#[measure]], [], u8);
+subject!(unfolded, [#[measure]], [opaque!();], u8);
+// A macro in its signature keeps an `async fn` from unfolding.
+subject!(nested, [#[measure]], [opaque!();], opaque!(u8));
 
 #[test]
 fn arguments_that_labels_borrow_keep_their_order() {
@@ -141,8 +143,9 @@ fn the_order_is_unchanged() {
         "{expected:?}"
     );
     assert_eq!(in_place::orders(), expected);
+    assert_eq!(unfolded::orders(), expected);
     assert_eq!(nested::orders(), expected);
-    for module in ["in_place", "nested"] {
+    for module in ["in_place", "unfolded", "nested"] {
         assert_eq!(
             outcomes(here!(format!("{module}.Subject.plain"))),
             [5, 0, 1, 0]

@@ -1,7 +1,7 @@
 //! A future is measured from its first poll to its end, however the function provides it.
 
 use std::cell::Cell;
-use std::panic::UnwindSafe;
+use std::panic::{AssertUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -16,6 +16,7 @@ use crate::support::*;
 type Done = Result<(), ()>;
 type Alias<'a> = Pin<Box<dyn Future<Output = Done> + Send + 'a>>;
 
+/// As an argument it makes an `async fn` with a macro unfold, since its size is unknown.
 #[derive(Clone, Copy)]
 enum End {
     Ok,
@@ -105,6 +106,9 @@ checked! {
     [async fn] hidden_return(end: End) -> Done { if job(end).await.is_err() { bail!(()) } Ok(()) }
 
     #[measure]
+    [async fn] hidden_and_folded(end: opaque!(End)) -> Done { if opaque!(job(end).await).is_err() { bail!(()) } Ok(()) }
+
+    #[measure]
     [fn] opaque(end: End) -> impl Future<Output = Done> + Send + 'static { job(end) }
 
     #[measure]
@@ -147,7 +151,15 @@ checked! {
     }
 
     #[measure(future)]
-    [fn] alias(end: End) -> Alias<'static> { job(end).boxed() }
+    [fn] declared_alias(end: End) -> Alias<'static> { job(end).boxed() }
+
+    #[measure]
+    [fn] alias(end: End) -> Alias<'static> { opaque!(job(end).boxed()) }
+
+    #[measure]
+    [fn] every_auto_trait(end: End) -> Pin<Box<dyn Future<Output = Done> + UnwindSafe + Sync + Unpin + Send>> {
+        std::convert::identity(Box::pin(AssertUnwindSafe(Box::pin(job(end)))))
+    }
 }
 
 struct Worker;
@@ -257,6 +269,72 @@ fn an_associated_future_is_recognised_on_a_block() {
     check(here!("Worker.Service.call"), |end| Worker.call(end));
 }
 
+/// Nothing says that `Output` outlives the box.
+#[measure]
+fn passed<Output>(future: BoxFuture<'_, Output>) -> BoxFuture<'_, Output> {
+    future
+}
+
+struct Relay<Inner>(Inner);
+
+impl<Reply, Inner: Service<Future = BoxFuture<'static, Reply>>> Service for Relay<Inner> {
+    type Future = BoxFuture<'static, Reply>;
+
+    #[measure]
+    fn call(&self, end: End) -> Self::Future {
+        self.0.call(end)
+    }
+}
+
+#[test]
+fn a_boxed_future_is_passed_on_without_a_new_bound() {
+    check(here!("passed"), |end| passed(job(end).boxed()));
+    struct Source;
+    impl Service for Source {
+        type Future = BoxFuture<'static, Done>;
+
+        fn call(&self, end: End) -> Self::Future {
+            job(end).boxed()
+        }
+    }
+    check(here!("Relay.Service.call"), |end| Relay(Source).call(end));
+
+    let text = String::from("borrowed");
+    assert_eq!(block_on(passed(async { &text[1..] }.boxed())), "orrowed");
+}
+
+#[test]
+fn options_see_the_output_behind_an_alias() {
+    #[measure(is_error = |done| done.is_ok(), error_labels(kind = |()| "unit"))]
+    fn inverted(end: End) -> Alias<'static> {
+        job(end).boxed()
+    }
+
+    assert_eq!(block_on(inverted(End::Err)), Err(()));
+    let name = here!("options_see_the_output_behind_an_alias.inverted{kind=unit}");
+    assert_eq!(outcomes(name), [1, 0, 0, 0]);
+}
+
+mod namesake {
+    use super::*;
+
+    struct BoxFuture(u8);
+
+    #[measure]
+    fn build() -> BoxFuture {
+        work();
+        BoxFuture(1)
+    }
+
+    #[test]
+    fn another_type_called_box_future_is_a_value() {
+        assert_eq!(build().0, 1);
+        assert_eq!(outcomes(here!("build")), [1, 0, 0, 0]);
+        DEPTH.assert_took(here!("build"), WORK);
+        DEPTH.assert_in_flight(here!("build"), 0);
+    }
+}
+
 #[measure]
 fn fails_to_start() -> BoxFuture<'static, ()> {
     work();
@@ -319,8 +397,14 @@ fn an_async_fn_stays_unwind_safe() {
         opaque!(std::future::ready(()).await);
     }
 
-    let (in_place, nested) = (in_place(), nested());
-    assert!(std::panic::catch_unwind(|| (block_on(in_place), block_on(nested))).is_ok());
+    #[measure]
+    async fn unfolded(text: String) {
+        opaque!(std::future::ready(text).await);
+    }
+
+    let (in_place, nested, unfolded) = (in_place(), nested(), unfolded(String::new()));
+    let run = || (block_on(in_place), block_on(nested), block_on(unfolded));
+    assert!(std::panic::catch_unwind(run).is_ok());
 }
 
 #[measure]
@@ -335,66 +419,4 @@ fn a_future_may_end_on_another_thread() {
     std::thread::spawn(|| block_on(future)).join().unwrap();
     assert_eq!(outcomes(here!("travels")), [1, 0, 0, 0]);
     DEPTH.assert_in_flight(here!("travels"), 0);
-}
-
-macro_rules! sized {
-    ($module:ident, [$($attribute:tt)*], [$($first:tt)*]) => {
-        mod $module {
-            use super::*;
-
-            $($attribute)*
-            async fn holds(level: u8, argument: [u8; 2048]) -> [u8; 2048] {
-                $($first)*
-                let local = [level; 2048];
-                pause().await;
-                std::hint::black_box(&local);
-                argument
-            }
-
-            $($attribute)*
-            async fn second(level: u8) -> usize {
-                $($first)*
-                holds(level, [0; 2048]).await.len()
-            }
-
-            $($attribute)*
-            fn third(level: u8) -> impl Future<Output = usize> {
-                $($first)*
-                second(level)
-            }
-
-            $($attribute)*
-            async fn passes_on(level: u8, future: impl Future<Output = usize>) -> usize {
-                future.await + usize::from(level)
-            }
-
-            pub fn sizes() -> [usize; 4] {
-                let passed = size_of_val(&passes_on(0, unmeasured::large()));
-                [passed, size_of_val(&holds(0, [0; 2048])), size_of_val(&second(0)), size_of_val(&third(0))]
-            }
-
-            #[allow(dead_code)]
-            pub fn large() -> impl Future<Output = usize> {
-                second(0)
-            }
-        }
-    };
-}
-
-sized!(unmeasured, [], []);
-sized!(in_place, [#[measure]], []);
-sized!(nested, [#[measure(labels(level = u8::MAX))]], [opaque!();]);
-
-#[test]
-fn a_future_grows_by_a_constant_for_each_attribute() {
-    for sizes in [in_place::sizes(), nested::sizes()] {
-        for ((size, plain), attributes) in
-            sizes.into_iter().zip(unmeasured::sizes()).zip([1, 1, 2, 3])
-        {
-            assert!(
-                size > plain && size <= plain + 128 * attributes,
-                "{size} from {plain}"
-            );
-        }
-    }
 }

@@ -30,19 +30,19 @@ macro_rules! both_ways {
                     Ok(&mut self.items[0])
                 }
 
-                fn with(mut self, mut item: u8) -> Self {
+                pub fn with(mut self, mut item: u8) -> Self {
                     $($first)*
                     item += 1;
                     self.items.push(item);
                     self
                 }
 
-                fn pinned(self: Pin<&mut Self>) -> &mut Vec<u8> {
+                pub fn pinned(self: Pin<&mut Self>) -> &mut Vec<u8> {
                     $($first)*
                     &mut self.get_mut().items
                 }
 
-                fn shared(self: Rc<Self>) -> usize {
+                pub fn shared(self: Rc<Self>) -> usize {
                     $($first)*
                     self.items.len()
                 }
@@ -53,7 +53,7 @@ macro_rules! both_ways {
                     &mut self.name
                 }
 
-                fn into_name(self) -> String {
+                pub fn into_name(self) -> String {
                     $($first)*
                     self.name
                 }
