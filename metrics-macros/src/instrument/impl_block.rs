@@ -19,6 +19,8 @@ use crate::entries;
 use crate::errors::Errors;
 
 const MARKER: &str = "__metertree_inherited";
+/// The marker's option for a method that `error_labels` applies to.
+const FALLIBLE: &str = "__fallible";
 
 pub(super) fn expand(
     depth: Depth,
@@ -36,19 +38,20 @@ pub(super) fn expand(
     errors.finish()?;
 
     let runtime = options.runtime();
-    let marker = Ident::new(MARKER, Span::call_site());
-    let depth = Ident::new(&depth.to_string(), Span::call_site());
-    let futures = associated_futures(&block);
+    let [marker, fallible, depth] =
+        [MARKER, FALLIBLE, &depth.to_string()].map(|name| Ident::new(name, Span::call_site()));
+    let aliases = associated_types(&block);
     for item in &mut block.items {
         if let ImplItem::Fn(method) = item
             && is_measurable(method)
         {
-            let future = returns_one_of(method, &futures).then(|| quote!(future,));
+            let is_fallible = returned_type(method, &aliases).is_some_and(shape::names_a_result);
+            let fallible = is_fallible.then(|| quote!(#fallible,));
             // With the method's span, the marker has the method's line.
             method
                 .attrs
                 .push(parse_quote_spanned! {method.sig.ident.span()=>
-                    #[#runtime::__private::#marker(#depth, #future #args)]
+                    #[#runtime::__private::#marker(#depth, #fallible #args)]
                 });
         }
     }
@@ -62,24 +65,27 @@ fn is_measurable(method: &ImplItemFn) -> bool {
     method.sig.constness.is_none() && !method.attrs.iter().any(naked)
 }
 
-/// The block's associated types that are boxed futures, such as a tower service's `Future`.
-fn associated_futures(block: &ItemImpl) -> Vec<Ident> {
-    let futures = block.items.iter().filter_map(|item| match item {
-        ImplItem::Type(alias) if shape::is_pinned_future(&alias.ty) => Some(alias.ident.clone()),
+fn associated_types(block: &ItemImpl) -> Vec<(Ident, Type)> {
+    let aliases = block.items.iter().filter_map(|item| match item {
+        ImplItem::Type(alias) => Some((alias.ident.clone(), alias.ty.clone())),
         _ => None,
     });
-    futures.collect()
+    aliases.collect()
 }
 
-fn returns_one_of(method: &ImplItemFn, aliases: &[Ident]) -> bool {
-    if let ReturnType::Type(_, ty) = &method.sig.output
-        && let Type::Path(ty) = shape::bare(ty)
-        && let [first, alias] = ty.path.segments.iter().collect::<Vec<_>>()[..]
+/// The return type, or what it stands for if it is one of the block's own, as `Self::Future` is.
+fn returned_type<'a>(method: &'a ImplItemFn, aliases: &'a [(Ident, Type)]) -> Option<&'a Type> {
+    let ReturnType::Type(_, ty) = &method.sig.output else {
+        return None;
+    };
+    if let Type::Path(path) = shape::bare(ty)
+        && let [first, alias] = path.path.segments.iter().collect::<Vec<_>>()[..]
+        && first.ident == "Self"
+        && let Some((_, target)) = aliases.iter().find(|(name, _)| *name == alias.ident)
     {
-        method.sig.asyncness.is_none() && first.ident == "Self" && aliases.contains(&alias.ident)
-    } else {
-        false
+        return Some(target);
     }
+    Some(ty)
 }
 
 /// Removes the marker from a method.
@@ -109,6 +115,7 @@ pub(super) fn options_for(method: &Function, marker: TokenStream) -> syn::Result
         ));
     };
     entries.remove(0);
+    let is_fallible = entries.iter().any(|entry| entry.key == FALLIBLE);
     // The block has already reported what is wrong with them.
     let mut options = Options::parse(depth, entries, &mut Errors::default());
 
@@ -121,7 +128,7 @@ pub(super) fn options_for(method: &Function, marker: TokenStream) -> syn::Result
             .labels
             .retain(|label| !mentions(label.value.to_token_stream(), "self"));
     }
-    if options.future.is_none() && !shape::names_a_result(&method.sig.output) {
+    if !is_fallible {
         options.error_labels.clear();
     }
     Ok(options)

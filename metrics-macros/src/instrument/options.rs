@@ -135,7 +135,6 @@ impl Options {
         self.is_error = self.is_error.take().or(block.is_error);
         self.max_series = self.max_series.take().or(block.max_series);
         self.windows = self.windows.take().or(block.windows);
-        self.future = self.future.take().or(block.future);
         self.runtime = self.runtime.take().or(block.runtime);
     }
 

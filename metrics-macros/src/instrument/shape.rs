@@ -177,7 +177,7 @@ impl VisitMut for InferUnnameable {
     }
 }
 
-pub(super) fn is_pinned_future(ty: &Type) -> bool {
+fn is_pinned_future(ty: &Type) -> bool {
     let pinned = argument_of(ty, "Pin").and_then(|pointer| argument_of(pointer, "Box"));
     match pinned.and_then(bounds_of) {
         Some(bounds) => future_output(bounds).is_some(),
@@ -203,21 +203,17 @@ fn hides_closure(ty: &Type, tail: Option<&Expr>) -> bool {
 }
 
 /// Whether the name of the return type, or of a returned future's output, ends in `Result`.
-pub(super) fn names_a_result(output: &ReturnType) -> bool {
-    fn check(ty: &Type) -> bool {
-        let future = argument_of(ty, "Pin").or(argument_of(ty, "Box"));
-        if let Some(inner) = future {
-            return check(inner);
-        }
-        if let Some(bounds) = bounds_of(bare(ty)) {
-            return future_output(bounds).is_some_and(|output| check(&output));
-        }
-        last_segment(ty).is_some_and(|last| match arguments(last).last() {
-            Some(GenericArgument::Type(output)) if is_pinned_future(ty) => check(output),
-            _ => last.ident.to_string().ends_with("Result"),
-        })
+pub(super) fn names_a_result(ty: &Type) -> bool {
+    if let Some(inner) = argument_of(ty, "Pin").or(argument_of(ty, "Box")) {
+        return names_a_result(inner);
     }
-    matches!(output, ReturnType::Type(_, ty) if check(ty))
+    if let Some(bounds) = bounds_of(bare(ty)) {
+        return future_output(bounds).is_some_and(|output| names_a_result(&output));
+    }
+    last_segment(ty).is_some_and(|last| match arguments(last).last() {
+        Some(GenericArgument::Type(output)) if is_pinned_future(ty) => names_a_result(output),
+        _ => last.ident.to_string().ends_with("Result"),
+    })
 }
 
 fn tail(body: &Block) -> Option<&Expr> {

@@ -1,5 +1,6 @@
 //! An attribute on a whole `impl` block.
 
+use futures_util::future::BoxFuture;
 use metertree::counted as only_counted;
 use metertree::{metered, timed};
 
@@ -68,6 +69,45 @@ fn methods_inherit_override_and_opt_out() {
     assert!(cached.count() == 1 && cached.durations().is_none());
     let renamed = calls("blocks.renamed{tier=db,pool=main}");
     assert!(renamed.count() == 1 && renamed.durations().is_some() && renamed.in_flight().is_none());
+}
+
+trait Stage {
+    type Checked;
+    type Run;
+    type Idle;
+
+    fn check(&self) -> Self::Checked;
+    fn run(&self) -> Self::Run;
+    fn idle(&self) -> Self::Idle;
+}
+
+#[timed(name = "blocks.stage", error_labels(code))]
+impl Stage for Pool {
+    type Checked = Result<(), u8>;
+    type Run = BoxFuture<'static, Result<(), u8>>;
+    type Idle = BoxFuture<'static, ()>;
+
+    fn check(&self) -> Self::Checked {
+        Err(1)
+    }
+
+    fn run(&self) -> Self::Run {
+        Box::pin(std::future::ready(Err(2)))
+    }
+
+    fn idle(&self) -> Self::Idle {
+        Box::pin(pause())
+    }
+}
+
+#[test]
+fn error_labels_look_through_the_blocks_own_types() {
+    let pool = Pool { name: "" };
+    assert_eq!([pool.check(), block_on(pool.run())], [Err(1), Err(2)]);
+    block_on(pool.idle());
+    assert_eq!(outcomes("blocks.stage.check{code=1}"), [0, 1, 0, 0]);
+    assert_eq!(outcomes("blocks.stage.run{code=2}"), [0, 1, 0, 0]);
+    assert_eq!(outcomes("blocks.stage.idle"), [1, 0, 0, 0]);
 }
 
 struct Queue;
