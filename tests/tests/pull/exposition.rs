@@ -282,3 +282,21 @@ fn the_accept_header_picks_the_format() {
         );
     }
 }
+
+#[test]
+fn a_gauge_callback_records_as_usual_during_a_scrape() {
+    let served = Served::new("prometheus", &[]);
+    let root = served.registry.root();
+    let probes: Family<Counter> = root.metric(Spec::new("probes").labels(["disk"]));
+    root.gauge_fn("free", move || {
+        probes.with("sda").inc();
+        1
+    });
+    get(served.port, "/metrics");
+    let reply = get(served.port, "/metrics");
+    assert!(
+        reply.text().contains(r#"probes_total{disk="sda"}"#) && !reply.text().contains("overflow"),
+        "{}",
+        reply.text()
+    );
+}

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use metertree::admin::{ManagedObject, Operation};
 use metertree::data::Datum;
-use metertree::{Error, ManualClock, Registry, Spec};
+use metertree::{Counter, Error, Family, ManualClock, Registry, Spec};
 use serde_json::{Value, json};
 
 use crate::fixtures::{Served, TOKEN, record_known_values, register_counter_object};
@@ -277,4 +277,29 @@ fn a_bulk_request_stops_running_once_a_budget_is_spent() {
     let refusal = post(&served, json!(vec![&exec; 10_001]));
     assert!(refusal["error"].as_str().unwrap().contains("10000 parts"));
     assert_eq!(served.registry.now().monotonic(), Duration::from_secs(12));
+}
+
+#[test]
+fn getters_and_gauge_callbacks_record_as_usual_during_a_query() {
+    let served = Served::new("admin", &[]);
+    let root = served.registry.root();
+    let probes: Family<Counter> = root.metric(Spec::new("probes").labels(["by"]));
+    let probe = |by: &'static str| {
+        let probes = probes.clone();
+        move || {
+            probes.with(by).inc();
+            1
+        }
+    };
+    root.gauge_fn("free", probe("gauge"));
+    let object = ManagedObject::new(M).attribute("Free", "", probe("getter"));
+    let _object = object.register(&served.registry).unwrap();
+    value(&served, &format!("/read/{M}/Free"));
+    get(served.port, "/api/dump");
+    root.remove("free");
+    let snapshot = served.registry.snapshot();
+    for by in ["getter", "gauge"] {
+        let series = snapshot.find("probes", &[("by", by)]);
+        assert_eq!(series.and_then(|it| it.total().count()), Some(1), "{by}");
+    }
 }

@@ -21,7 +21,7 @@ use super::url;
 use crate::net::server::{Request, Response};
 use crate::report::Context;
 use crate::route::Route;
-use crate::sync::Lock;
+use crate::sync::Turn;
 
 const MAX_BULK: usize = 10_000;
 /// Once a bulk request has used up either of these, its remaining requests fail without running.
@@ -53,7 +53,7 @@ impl Agent {
         request: &Request,
         path: &str,
         grant: Grant,
-        turn: &Lock<()>,
+        turn: &Turn<()>,
     ) -> Response {
         let (mut options, mut path) = (Options::default(), path.to_owned());
         for (name, value) in url::parameters(request) {
@@ -82,7 +82,7 @@ impl Agent {
 
         // An operation may take long, and must not keep everybody else waiting.
         let changes = grant == Grant::Change && tasks.iter().flatten().any(Task::changes_something);
-        let _turn = (!changes).then(|| turn.lock());
+        let _turn = (!changes).then(|| turn.take());
         let (mut session, start) = (Session::default(), self.context.registry().now());
         let mut body = Vec::from(if is_bulk { "[" } else { "" });
         for (at, (echo, task)) in requests.into_iter().zip(tasks).enumerate() {
