@@ -197,5 +197,7 @@ pub(super) struct Member {
     /// See [`Family::head`].
     pub(super) head: Arc<str>,
     pub(super) scale: Scale,
+    /// For the labels that a map adds at each scrape.
+    pub(super) plain_values: bool,
     pub(super) ladder: Option<Ladder>,
 }

@@ -1,5 +1,6 @@
 //! The labels of one series, made valid and unique.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::names::{identifier, push_escaped};
@@ -30,19 +31,33 @@ impl<'a> Labels<'a> {
     }
 
     /// As `a="b",c="d"`. Empty values are left out, since to Prometheus they are no label at all.
-    /// `plain_values` is Flink's filter, which leaves only the characters of a name.
     pub(super) fn text(&self, plain_values: bool) -> String {
         let mut text = String::new();
         for (name, value) in self.by_name.iter().filter(|(_, value)| !value.is_empty()) {
-            if plain_values {
-                let other = |c: char| !c.is_ascii_alphanumeric() && c != ':';
-                push_label(&mut text, name, &value.replace(other, "_"));
-            } else {
-                push_label(&mut text, name, value);
-            }
+            push_label(&mut text, name, &filtered(value, plain_values));
         }
         text
     }
+}
+
+/// `plain_values` is Flink's filter, which leaves only the characters of a name.
+pub(super) fn filtered(value: &str, plain_values: bool) -> Cow<'_, str> {
+    let other = |c: char| !c.is_ascii_alphanumeric() && c != ':';
+    match plain_values {
+        true => value.replace(other, "_").into(),
+        false => value.into(),
+    }
+}
+
+/// `list` with the label that tells a sample from an earlier one with the same labels.
+pub(super) fn numbered(list: &str, number: usize) -> String {
+    let mut all = list.to_owned();
+    push_label(
+        &mut all,
+        &unused_name(list, "duplicate"),
+        &number.to_string(),
+    );
+    all
 }
 
 /// Appends a label to a list of them, which may be empty.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::buckets::{Buckets, Ladders};
 use super::family::{Family, Member, Origin, Part};
-use super::labels::{Labels, push_label, unused_name};
+use super::labels::{Labels, numbered};
 use crate::data::{Kind, Series, SeriesId};
 use crate::report::Naming;
 
@@ -144,10 +144,7 @@ impl Layout {
         let mut number = family.members.len();
         while self.claimed_heads.contains(head.as_str()) {
             number += 1;
-            let mut numbered = labels.clone();
-            let name = unused_name(&labels, "duplicate");
-            push_label(&mut numbered, &name, &number.to_string());
-            head = family.head(&numbered);
+            head = family.head(&numbered(&labels, number));
         }
         let clash = (renamed || is_duplicate).then(|| Clash {
             id: id.clone(),
@@ -161,6 +158,7 @@ impl Layout {
             row,
             head,
             scale: unit.scale,
+            plain_values: self.style.plain_values,
             ladder: ladder.flatten(),
         });
         clash

@@ -14,7 +14,7 @@ const KNOWN_UNITS: &[(&[&str], &str, u64, u64)] = &[
         NANOS_PER_SECOND,
     ),
     (
-        &["us", "µs", "micros", "microseconds"],
+        &["us", "\u{b5}s", "\u{3bc}s", "micros", "microseconds"],
         SECONDS,
         1,
         1_000_000,

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use super::Format;
 use super::family::{Family, Member, Part};
-use super::labels::{push_label, unused_name};
+use super::labels::{filtered, numbered, push_label, unused_name};
 use super::names::{Scale, identifier};
 use crate::data::{Datum, Distribution, Outcome, Series, Value};
 
@@ -85,25 +85,32 @@ fn write_histogram(
 /// One sample for each number in the map. An entry `p=99` gets the label `p="99"`, and any other
 /// the label `key`.
 fn write_map(out: &mut String, family: &Family, member: &Member, map: &Datum) {
-    let mut entries = BTreeMap::new();
+    let mut entries = Vec::new();
     flatten(map, String::new(), 0, &mut entries);
     let labels = family.labels(member);
-    let mut samples = BTreeMap::new();
-    for (key, datum) in &entries {
+    let mut samples = BTreeMap::<_, Vec<_>>::new();
+    for &(ref key, datum) in &entries {
         let own_label = key.split_once('=').filter(|(name, value)| {
             identifier(name) == *name && !name.starts_with("__") && !value.is_empty()
         });
         let (name, value) = own_label.unwrap_or(("key", key));
         let mut labelled = labels.to_owned();
-        push_label(&mut labelled, &unused_name(labels, name), value);
-        samples.insert(family.head(&labelled), datum);
+        let value = filtered(value, member.plain_values);
+        push_label(&mut labelled, &unused_name(labels, name), &value);
+        samples.entry(labelled).or_default().push(datum);
     }
-    for (head, datum) in samples {
-        write_datum(out, &head, datum, member.scale);
+    for (labels, alike) in samples {
+        for (datum, number) in alike.into_iter().zip(1..) {
+            let head = match number {
+                1 => family.head(&labels),
+                _ => family.head(&numbered(&labels, number)),
+            };
+            write_datum(out, &head, datum, member.scale);
+        }
     }
 }
 
-fn flatten<'a>(datum: &'a Datum, key: String, depth: usize, all: &mut BTreeMap<String, &'a Datum>) {
+fn flatten<'a>(datum: &'a Datum, key: String, depth: usize, all: &mut Vec<(String, &'a Datum)>) {
     match datum {
         Datum::Map(entries) if depth < MAX_MAP_DEPTH => {
             let dot = if depth == 0 { "" } else { "." };
@@ -111,7 +118,8 @@ fn flatten<'a>(datum: &'a Datum, key: String, depth: usize, all: &mut BTreeMap<S
                 flatten(datum, format!("{key}{dot}{inner}"), depth + 1, all);
             }
         }
-        datum => drop(all.insert(key, datum)),
+        datum if datum.as_f64().is_some() => all.push((key, datum)),
+        _ => {}
     }
 }
 

@@ -77,6 +77,8 @@ fn units_become_base_units_and_are_named_once() {
         .add(2);
     root.counter(Spec::new("bytes").unit("bytes")).add(u64::MAX);
     root.gauge(Spec::new("flow").unit("rows/s")).set(3);
+    // The Greek letter, which looks like the micro sign.
+    root.gauge(Spec::new("skew").unit("\u{3bc}s")).set(250);
     assert_eq!(
         samples(&render(&registry, Format::Text)),
         [
@@ -85,6 +87,7 @@ fn units_become_base_units_and_are_named_once() {
             "lag_seconds 1.5",
             "load_ratio 0.35",
             "read_bytes_total 2048",
+            "skew_seconds 0.00025",
         ]
     );
 }
@@ -298,5 +301,35 @@ fn a_gauge_callback_records_as_usual_during_a_scrape() {
         reply.text().contains(r#"probes_total{disk="sda"}"#) && !reply.text().contains("overflow"),
         "{}",
         reply.text()
+    );
+}
+
+#[test]
+fn entries_of_a_map_that_would_look_the_same_are_all_kept() {
+    let registry = Registry::new();
+    let map = Datum::map([
+        ("a.b", 1.into()),
+        ("a", Datum::map([("b", 2)])),
+        ("key=a.b", Datum::from(3)),
+    ]);
+    registry.root().gauge_fn("map", move || map.clone());
+    assert_eq!(
+        samples(&render(&registry, Format::Text)),
+        [
+            r#"map{key="a.b"} 1"#,
+            r#"map{key="a.b",duplicate="2"} 2"#,
+            r#"map{key="a.b",duplicate="3"} 3"#,
+        ]
+    );
+}
+
+#[test]
+fn flinks_filter_applies_to_the_keys_of_a_map() {
+    let served = Served::new("prometheus", &[("filterLabelValueCharacters", "true")]);
+    let map = Datum::map([("n=/a b", 1), ("n=/a/b", 2)]);
+    served.registry.root().gauge_fn("map", move || map.clone());
+    assert_eq!(
+        samples(get(served.port, "/metrics").text()),
+        [r#"map{n="_a_b"} 1"#, r#"map{n="_a_b",duplicate="2"} 2"#]
     );
 }
