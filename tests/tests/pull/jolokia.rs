@@ -1,5 +1,7 @@
 //! The Jolokia protocol and managed objects.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use metertree::admin::{ManagedObject, Operation};
@@ -302,4 +304,40 @@ fn getters_and_gauge_callbacks_record_as_usual_during_a_query() {
         let series = snapshot.find("probes", &[("by", by)]);
         assert_eq!(series.and_then(|it| it.total().count()), Some(1), "{by}");
     }
+}
+
+#[test]
+fn an_attribute_that_is_named_again_is_read_once() {
+    let served = Served::new("admin", &[]);
+    let reads = AtomicU64::new(0);
+    let object = ManagedObject::new(M).attribute("Reads", "", move || reads.fetch_add(1, Relaxed));
+    let _object = object.register(&served.registry).unwrap();
+    let read = json!({ "type": "read", "mbean": M, "attribute": vec!["Reads"; 1000] });
+    assert_eq!(post(&served, read)["value"], json!({ "Reads": 0 }));
+}
+
+#[test]
+fn the_largest_depth_lists_everything() {
+    let served = Served::new("admin", &[]);
+    let _object = register_counter_object(&served.registry);
+    assert_eq!(
+        value(&served, &format!("/list/app?maxDepth={}", usize::MAX)),
+        value(&served, "/list/app")
+    );
+}
+
+#[test]
+fn a_path_of_another_type_is_refused_and_not_ignored() {
+    let served = Served::new("admin", &[("token", TOKEN)]);
+    let (_object, limit) = register_counter_object(&served.registry);
+    let write = json!({ "type": "write", "mbean": M, "attribute": "Limit", "value": 7, "path": 0 });
+    assert_eq!(post(&served, write)["status"], 400);
+    assert_eq!(limit.load(Relaxed), 10);
+}
+
+#[test]
+fn a_body_from_a_file_may_start_with_a_byte_order_mark() {
+    let served = Served::new("admin", &[]);
+    let reply = post(&served, "\u{feff}{\"type\": \"version\"}\r\n");
+    assert_eq!(reply["status"], 200, "{reply}");
 }

@@ -1,5 +1,7 @@
 //! One Jolokia request. A GET path is turned into the JSON of a POST, and then both are read alike.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value as Json, json};
 
 use super::failure::Failure;
@@ -28,7 +30,18 @@ pub(super) enum Wanted {
     All,
     /// Answered with its bare value.
     One(String),
-    Several(Vec<String>),
+    /// A set, so that a long list costs no more than the attributes that there are.
+    Several(BTreeSet<String>),
+}
+
+impl Wanted {
+    pub(super) fn includes(&self, attribute: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::One(name) => name == attribute,
+            Self::Several(names) => names.contains(attribute),
+        }
+    }
 }
 
 /// The processing parameters that are understood. Others are skipped.
@@ -102,7 +115,8 @@ impl Task {
         let path = match request.get("path") {
             Some(Json::Array(steps)) => steps.iter().map(as_text).collect(),
             Some(Json::String(path)) => split_path(path),
-            _ => Vec::new(),
+            None | Some(Json::Null) => Vec::new(),
+            _ => return Err(Failure::illegal("`path` must be a string or an array")),
         };
         Ok(Self {
             command,

@@ -65,7 +65,10 @@ impl Agent {
         }
         let body = match request.is_get() {
             true => Ok(command::from_path(&path)),
-            false => serde_json::from_slice(&request.body),
+            false => {
+                let unmarked = request.body.strip_prefix("\u{feff}".as_bytes());
+                serde_json::from_slice(unmarked.unwrap_or(&request.body))
+            }
         };
         let (mut requests, is_bulk) = match body {
             Ok(Json::Array(requests)) if requests.len() > MAX_BULK => {

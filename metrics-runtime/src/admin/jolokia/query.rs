@@ -22,7 +22,7 @@ pub(super) fn list(beans: &Beans, path: &[String], max_depth: Option<usize>) -> 
     // Keys may be asked for in any order.
     let only_properties = only(1).map(|properties| ObjectName::parse(&format!("d:{properties}")));
     let only_properties = only_properties.map(|name| name.map(|name| name.properties()).ok());
-    let shows_objects = max_depth.is_none_or(|depth| depth + path.len() > 2);
+    let shows_objects = max_depth.is_none_or(|depth| depth.saturating_add(path.len()) > 2);
 
     let mut domains = json!({});
     for (name, bean) in beans {
@@ -66,17 +66,12 @@ pub(super) fn read(
     wanted: &Wanted,
     options: Options,
 ) -> Result<Json, Failure> {
-    let names = match wanted {
-        Wanted::All => None,
-        Wanted::One(one) => Some(std::slice::from_ref(one)),
-        Wanted::Several(several) => Some(several.as_slice()),
-    };
     if !name.is_pattern() {
         let bean = find(beans, name)?;
-        return match (wanted, names) {
-            (Wanted::One(attribute), _) => read_one(bean, attribute, options),
-            (_, Some(names)) => read_each(bean, names.iter().map(String::as_str), options),
-            (_, None) => read_each(bean, bean.attribute_names(), options),
+        return match wanted {
+            Wanted::One(attribute) => read_one(bean, attribute, options),
+            Wanted::Several(names) => read_each(bean, names.iter().map(String::as_str), options),
+            Wanted::All => read_each(bean, bean.attribute_names(), options),
         };
     }
 
@@ -87,7 +82,7 @@ pub(super) fn read(
     let mut by_object = Map::new();
     for (own, bean) in matching {
         let mut attributes = bean.attribute_names();
-        attributes.retain(|own| names.is_none_or(|names| names.iter().any(|name| name == own)));
+        attributes.retain(|own| wanted.includes(own));
         if !attributes.is_empty() {
             by_object.insert(own.to_string(), read_each(bean, attributes, options)?);
         }
