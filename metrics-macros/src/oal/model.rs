@@ -6,7 +6,7 @@ use syn::{Attribute, Ident, LitStr, Path, Visibility};
 pub(super) struct Block {
     pub(super) header: Option<Header>,
     pub(super) statements: Vec<Statement>,
-    /// The disabled names that are not statements of this block, and so must be stock metrics.
+    /// Those that are not statements of this block must be stock metrics.
     pub(super) disabled: Vec<Ident>,
 }
 

@@ -45,8 +45,8 @@ pub fn compare_whole(field: &impl Number, number: i128) -> Option<Ordering> {
 
 /// How `field` lies to a decimal number.
 #[inline]
-pub fn compare_decimal(field: &impl Number, number: f64) -> Option<Ordering> {
-    field.real()?.partial_cmp(&number)
+pub fn compare_decimal<T: Number>(field: &T, number: f64) -> Option<Ordering> {
+    field.real()?.partial_cmp(&T::literal(number))
 }
 
 /// `field like "x%"`. Only a first or last `%` is a wildcard.

@@ -5,6 +5,7 @@
 
 use std::borrow::{Borrow, Cow};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::fmt::Display;
 use std::hash::{BuildHasher, Hash};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -23,6 +24,11 @@ pub trait Number {
     fn whole(&self) -> Option<i128>;
     /// The value, perhaps rounded.
     fn real(&self) -> Option<f64>;
+    /// What a literal would be as a value of this type: `0.1` is another number as an `f32`.
+    #[inline]
+    fn literal(number: f64) -> f64 {
+        number
+    }
 }
 
 /// A field whose [`Number::whole`] is its value.
@@ -127,7 +133,7 @@ macro_rules! integers {
         impl Number for $type {
             #[inline]
             fn whole(&self) -> Option<i128> {
-                Some(*self as i128)
+                Some(i128::try_from(*self).unwrap_or(i128::MAX))
             }
 
             #[inline]
@@ -140,27 +146,29 @@ macro_rules! integers {
         impl Integer for $type {
             #[inline]
             fn integer(&self) -> Option<i64> {
-                Some(saturate(*self as i128))
+                self.whole().map(saturate)
             }
         }
 
         #[diagnostic::do_not_recommend]
         impl Label for $type {
             fn label<'a>(&'a self, digits: &'a mut Digits) -> Option<&'a str> {
-                decimal(*self as i128, digits)
+                decimal(self, digits)
             }
         }
     )*};
 }
 
-integers!(i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, usize);
+integers!(
+    i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
+);
 
 #[inline]
 fn saturate(value: i128) -> i64 {
     value.clamp(i64::MIN.into(), i64::MAX.into()) as i64
 }
 
-fn decimal(value: i128, digits: &mut Digits) -> Option<&str> {
+fn decimal(value: impl Display, digits: &mut Digits) -> Option<&str> {
     use std::io::Write;
     let mut rest = &mut digits[..];
     write!(rest, "{value}").ok()?;
@@ -180,6 +188,12 @@ macro_rules! floats {
             #[inline]
             fn real(&self) -> Option<f64> {
                 Some((*self).into())
+            }
+
+            #[inline]
+            fn literal(number: f64) -> f64 {
+                let own = number as $type;
+                if own.is_normal() { own.into() } else { number }
             }
         }
     )*};
@@ -275,6 +289,23 @@ impl<E: PartialEq> Variant<E> for Option<E> {
 }
 
 #[diagnostic::do_not_recommend]
+impl<E: PartialEq> Variant<E> for &E {
+    #[inline]
+    fn is(&self, variant: &E) -> bool {
+        *self == variant
+    }
+}
+
+/// What a lookup in a map gives.
+#[diagnostic::do_not_recommend]
+impl<E: PartialEq> Variant<E> for Option<&E> {
+    #[inline]
+    fn is(&self, variant: &E) -> bool {
+        *self == Some(variant)
+    }
+}
+
+#[diagnostic::do_not_recommend]
 impl<T> Nullable for Option<T> {
     #[inline]
     fn is_null(&self) -> bool {
@@ -359,6 +390,7 @@ macro_rules! forward {
             const UNIT: Option<&'static str> = T::UNIT;
             #[inline] fn whole(&self) -> Option<i128> { let $this = self; T::whole($inner) }
             #[inline] fn real(&self) -> Option<f64> { let $this = self; T::real($inner) }
+            #[inline] fn literal(number: f64) -> f64 { T::literal(number) }
         });
         forward!(@impl Integer [$($bound)*] $type {
             const UNIT: Option<&'static str> = T::UNIT;

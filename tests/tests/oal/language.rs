@@ -331,3 +331,96 @@ mod hygiene {
         disable(service_apdex);
     }
 }
+
+#[test]
+fn a_literal_meets_an_f32_at_its_precision() {
+    oal! {
+        struct Rules;
+        above = from(Order.*).percent(weight > 0.1);
+        at_most = from(Order.*).percent(weight <= 0.1);
+        equal = from(Order.*).percent(weight == 0.1);
+    }
+    let mut bench = Bench::new();
+    Rules::register(&bench.registry).dispatch(&Order {
+        weight: 0.1,
+        ..order()
+    });
+    assert_eq!(
+        bench.minute(),
+        [
+            "above{service=a} 0",
+            "at_most{service=a} 10000",
+            "equal{service=a} 10000"
+        ]
+    );
+}
+
+#[test]
+fn a_statement_with_the_name_of_an_upstream_stream_can_be_disabled() {
+    oal! {
+        struct Rules;
+        orders = from(Order.*).count();
+        segment = from(Order.*).count();
+        disable(segment);
+    }
+    let mut bench = Bench::new();
+    Rules::register(&bench.registry).dispatch(&order());
+    assert_eq!(bench.minute(), ["orders{service=a} 1"]);
+}
+
+#[test]
+fn help_is_the_first_paragraph_without_its_margin() {
+    oal! {
+        struct Rules;
+        /**
+         * Orders
+         * so far.
+         *
+         * A note for maintainers.
+         */
+        orders = from(Order.*).count();
+    }
+    let bench = Bench::new();
+    Rules::register(&bench.registry).dispatch(&order());
+    let snapshot = bench.registry.snapshot();
+    let orders = snapshot.find("orders", &[("service", "a")]).unwrap();
+    assert_eq!(orders.id().help(), Some("Orders so far."));
+}
+
+#[test]
+fn a_u128_is_an_integer_and_an_enum_may_be_borrowed_or_looked_up() {
+    #[derive(Source)]
+    struct Visit<'a> {
+        #[source(service)]
+        shop: &'a str,
+        millis: u128,
+        channel: &'a Channel,
+        by: [(&'a str, Channel); 1],
+    }
+    oal! {
+        struct Rules;
+        longest = from(Visit.millis).max();
+        lengths = from(Visit.*).labelCount(millis);
+        slow = from(Visit.*).filter(millis > 10).filter(channel == Channel.WEB).count();
+        phoned = from(Visit.*).filter(by["order"] == Channel.PHONE).count();
+    }
+    let mut bench = Bench::new();
+    let rules = Rules::register(&bench.registry);
+    for (millis, key) in [(7, "order"), (u128::MAX, "refund")] {
+        rules.dispatch(&Visit {
+            shop: "a",
+            millis,
+            channel: &Channel::Web,
+            by: [(key, Channel::Phone)],
+        });
+    }
+    assert_eq!(
+        bench.minute(),
+        [
+            &format!("lengths{{service=a}} {{n={}=1, n=7=1}}", u128::MAX),
+            &format!("longest{{service=a}} {}", i64::MAX),
+            "phoned{service=a} 1",
+            "slow{service=a} 1",
+        ]
+    );
+}

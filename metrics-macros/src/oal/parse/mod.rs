@@ -6,9 +6,11 @@ mod function;
 use proc_macro2::{TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Error, Expr, Ident, Lit, LitStr, Meta, Path, Result, Token, parenthesized};
+use syn::{Attribute, Error, Ident, Lit, LitStr, Meta, Path, Result, Token, parenthesized};
 
 use super::model::{Block, Field, Header, Statement};
+use crate::entries::literal;
+use crate::names::description;
 
 /// SkyWalking's record streams. Nothing stores them here, so disabling one is already true.
 const UPSTREAM_STREAMS: [&str; 3] = [
@@ -52,9 +54,10 @@ pub(super) fn block(input: TokenStream) -> (Block, Vec<Error>) {
             Err(error) => errors.push(error),
         }
     }
-    block
-        .disabled
-        .retain(|name| !UPSTREAM_STREAMS.iter().any(|stream| name == stream));
+    block.disabled.retain(|name| {
+        block.statements.iter().any(|own| own.name == *name)
+            || !UPSTREAM_STREAMS.iter().any(|stream| name == stream)
+    });
     (block, errors)
 }
 
@@ -110,24 +113,17 @@ fn header(all: Vec<Attribute>, input: ParseStream) -> Result<Header> {
 }
 
 fn help(attributes: &[Attribute]) -> Result<String> {
-    let line = |attribute: &Attribute| {
-        if let Meta::NameValue(pair) = &attribute.meta
-            && pair.path.is_ident("doc")
-            && let Expr::Lit(value) = &pair.value
-            && let Lit::Str(text) = &value.lit
-        {
-            return Ok(text.value().trim().to_owned());
-        }
-        Err(Error::new_spanned(
-            attribute,
-            "a statement takes doc comments, but no attributes",
-        ))
+    let is_comment = |attribute: &Attribute| {
+        matches!(&attribute.meta, Meta::NameValue(pair)
+            if pair.path.is_ident("doc") && matches!(literal(&pair.value), Some(Lit::Str(_))))
     };
-    Ok(attributes
-        .iter()
-        .map(line)
-        .collect::<Result<Vec<_>>>()?
-        .join(" "))
+    match attributes.iter().find(|attribute| !is_comment(attribute)) {
+        Some(other) => Err(Error::new_spanned(
+            other,
+            "a statement takes doc comments, but no attributes",
+        )),
+        None => Ok(description(attributes).unwrap_or_default()),
+    }
 }
 
 fn statement(name: Ident, help: String, input: ParseStream) -> Result<Statement> {
