@@ -117,9 +117,12 @@ fn whole_number(keys: &Settings, key: &str) -> Result<Option<usize>, Error> {
 }
 
 fn listing(keys: &Settings, key: &str) -> Result<Listing, Error> {
+    let exact = keys.list(key, ',')?.unwrap_or_default();
+    let regex = keys.text(&format!("{key}-regex"))?.unwrap_or_default();
     Ok(Listing {
-        exact: keys.list(key, ',')?.unwrap_or_default(),
-        regex: keys.text(&format!("{key}-regex"))?.unwrap_or_default(),
+        exact,
+        // YAML ends a block of text with a line break, which nothing would match.
+        regex: regex.trim_end_matches('\n').to_owned(),
     })
 }
 

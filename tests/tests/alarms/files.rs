@@ -128,3 +128,11 @@ fn a_file_means_the_same_however_it_is_saved() {
         assert_eq!(rig.finish()[0].message(), "队列 depth");
     }
 }
+
+#[test]
+fn a_regular_expression_may_be_a_block_of_text() {
+    let text = format!("{RULE}    include-names-regex: |\n      dep.*\n");
+    let mut rig = Rig::with(Alarms::new().yaml(text));
+    rig.root.gauge("depth").set(2);
+    assert_eq!(rig.check(), ["deep: depth"]);
+}

@@ -176,7 +176,7 @@ impl<'a> Cursor<'a> {
             self.expect("=")?;
             let values = match self.quoted_text()? {
                 Some(values) => values,
-                None => self.take_while(|c| c != ',' && c != '}').trim_end(),
+                None => self.plain_value()?,
             };
             choices.push(Choice::new(key, values));
             if !self.eat(",") && !self.rest().starts_with('}') {
@@ -184,5 +184,18 @@ impl<'a> Cursor<'a> {
             }
         }
         Ok(choices)
+    }
+
+    /// A label's value without quotes. One that has them after a sign is a matcher such as `=~`,
+    /// or lacks a comma, and would never match.
+    fn plain_value(&mut self) -> Parsed<&'a str> {
+        let value = self.take_while(|c| c != ',' && c != '}').trim_end();
+        match value.split_once(['\'', '"']) {
+            Some((before, _)) if before.trim_end().ends_with(['=', '~']) => Err(format!(
+                "{} is not a plain value; write labels as `{{key='one,other*', next=value}}`",
+                quoted(value)
+            )),
+            _ => Ok(value),
+        }
     }
 }

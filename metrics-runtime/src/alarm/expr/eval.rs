@@ -105,15 +105,15 @@ impl<'a> Evaluator<'a> {
 
     fn binary(&self, operator: Operator, left_expr: &Expr, right_expr: &Expr) -> Rows<'a> {
         let (left, right) = (self.evaluate(left_expr), self.evaluate(right_expr));
-        // `metric * 5%` is a twentieth of the metric, whatever that counts in.
-        let meets = |other: Unit| {
-            if operator == Operator::Multiply {
-                Unit::NONE
-            } else {
-                other
+        // `metric * 5%` is a twentieth of the metric, whatever that counts in, and `metric / 50%`
+        // is twice the metric unless that is a share too.
+        let (left_target, right_target) = match operator {
+            Operator::Multiply => (Unit::NONE, Unit::NONE),
+            Operator::Divide if left.unit.dimension != right.unit.dimension => {
+                (Unit::NONE, Unit::NONE)
             }
+            _ => (right.unit, left.unit),
         };
-        let (left_target, right_target) = (meets(right.unit), meets(left.unit));
         let (left, right) = (left.toward(left_target), right.toward(right_target));
 
         let scales = matches!(operator, Operator::Multiply | Operator::Divide);

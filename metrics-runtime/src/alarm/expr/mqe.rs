@@ -76,9 +76,14 @@ impl Parser<'_> {
 
     /// Operators of this level and tighter ones, each left-associative.
     fn binary(&mut self, level: usize) -> Parsed<Expr> {
-        let mut left = self.operand()?;
+        let (mut left, mut has_compared) = (self.operand()?, false);
         while let Some((sign, operator, own)) = self.operator().filter(|next| next.2 >= level) {
             self.cursor.take(sign.len());
+            // `1 < x < 5` would compare 0 or 1 with 5, and always hold.
+            if has_compared && sign.starts_with(['<', '>']) {
+                return Err("comparisons cannot be chained; write `a < b && b < c`".to_owned());
+            }
+            has_compared = matches!(operator, Operator::Compare(_));
             let right = self.binary(own + 1)?;
             if own == 0 && !(left.is_condition() && right.is_condition()) {
                 return Err(format!("both sides of `{sign}` must be comparisons"));

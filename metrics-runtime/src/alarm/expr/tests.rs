@@ -190,6 +190,43 @@ fn units_convert_exactly() {
 }
 
 #[test]
+fn a_percentage_scales_whatever_is_not_a_share_itself() {
+    for (text, value, unit) in [
+        ("max(x) / 50% == 6ms", 3.0, Unit::named("ms")),
+        ("max(x) / 50% == 6", 3.0, Unit::NONE),
+        ("max(x) / 50% == 1.6", 8000.0, Unit::TEN_THOUSANDTHS),
+    ] {
+        assert!(holds(text, value, unit), "{text}");
+    }
+}
+
+#[test]
+fn comparisons_may_be_compared_but_not_chained() {
+    for text in ["max(x) > 1 == 1", "(max(x) > 1) + (max(x) > 2) > 1"] {
+        assert!(holds(text, 3.0, Unit::NONE), "{text}");
+    }
+    let error = parse_expression("1 < avg(x) <= 5").unwrap_err();
+    assert!(error.contains("cannot be chained"), "{error}");
+}
+
+#[test]
+fn the_label_matchers_of_promql_are_refused() {
+    for text in ["x{k=~'5..'}", "x{k=='5'}", "x{k=5 j='6'}"] {
+        let error = parse_metric(text).unwrap_err();
+        assert!(error.contains("is not a plain value"), "{text}: {error}");
+    }
+    for text in [
+        "x{k=it's}",
+        "x{k=a b}",
+        "x{k='~5'}",
+        "x{k=~me}",
+        "x{k=YQ==}",
+    ] {
+        assert!(parse_metric(text).is_ok(), "{text}");
+    }
+}
+
+#[test]
 fn doubtful_units_are_noticed() {
     let points = [5e9; PERIOD];
     assert_eq!(
