@@ -177,7 +177,8 @@ fn read_roots(path: &Path) -> Result<RootCerts, String> {
         .and_then(|file| file.take(MAX_CA_FILE_BYTES).read_to_end(&mut pem))
         .map_err(|why| failed(&why))?;
     let mut certificates = Vec::new();
-    for item in ureq::tls::parse_pem(&pem) {
+    // After a byte order mark, the parser would skip the first certificate.
+    for item in ureq::tls::parse_pem(pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem)) {
         if let PemItem::Certificate(certificate) = item.map_err(|_| failed(&"bad PEM"))? {
             certificates.push(certificate);
         }
@@ -255,6 +256,8 @@ impl Failure {
             other => other.to_string(),
         };
         let may_have_arrived = match error {
+            // The standard library gives this failure no kind of its own.
+            E::Io(_) if cause.starts_with("failed to lookup address") => false,
             E::Io(why) => !matches!(
                 why.kind(),
                 ConnectionRefused | HostUnreachable | NetworkUnreachable
@@ -363,6 +366,14 @@ mod tests {
         let failure = client(1).post(&url, "a/b", &[], b"").unwrap_err();
         assert_eq!(failure.to_string(), format!("{url}: timed out"));
         assert!(failure.may_have_arrived);
+    }
+
+    /// The error is made here as the standard library makes it, so that no name server is asked.
+    #[test]
+    fn a_request_to_a_name_that_does_not_resolve_has_not_arrived() {
+        let why = "failed to lookup address information: Temporary failure in name resolution";
+        let url = Url::parse("http://127.0.0.1:1").unwrap();
+        assert!(!Failure::new(&url, &io::Error::other(why).into()).may_have_arrived);
     }
 
     #[test]

@@ -70,6 +70,25 @@ fn an_alarm_that_waited_an_hour_is_dropped_but_its_recovery_is_not() {
 }
 
 #[test]
+fn an_alarm_that_waits_behind_a_recovery_is_dropped_after_an_hour_too() {
+    let clock = ManualClock::new();
+    let replies = ["200 OK", "503 Away", "503 Away", "503 Away"];
+    let mock = Mock::scripted(&clock, replies.map(|status| reply(status, "")));
+    let mut rig = Rig::new(&clock, &file("webhook", &mock));
+    rig.raise(["a"]);
+    mock.expect(1);
+    rig.lower(["a"]);
+    rig.await_problems("alarm_retried", 1);
+    rig.raise(["b"]);
+    rig.await_problems("alarm_retried", 2);
+    clock.advance(120 * MINUTE);
+    rig.await_problems("alarm_retried", 3);
+    rig.lower(["b"]);
+    assert_eq!(heard(&mock.expect(6)[4..]), ["-load{id=a}", "-load{id=b}"]);
+    assert_eq!(rig.problems("alarm_undelivered"), 1);
+}
+
+#[test]
 fn a_stalled_destination_delays_no_other() {
     let (clock, quick) = accepting();
     let (slow, hold) = stalled(&clock);

@@ -170,6 +170,10 @@ fn mistakes_are_named_and_placed_without_their_secrets() {
             "from 1 ms to 5 min",
         ),
         (
+            "webhook: {a: {urls: [URL], timeout: 500 us}}",
+            "from 1 ms to 5 min",
+        ),
+        (
             "webhook: {a: {urls: [URL], ca-file: absent.pem}}",
             "absent.pem",
         ),

@@ -249,3 +249,23 @@ fn alertmanager_hears_a_silenced_alarm_again_until_it_recovers() {
     rig.close();
     assert_eq!(mock.requests().last().unwrap().body, alert("03:20"));
 }
+
+#[test]
+fn alertmanager_gets_every_tag_even_if_their_names_become_one() {
+    let (clock, mock) = accepting();
+    let tags = [
+        ("级别", "high"),
+        ("团队", "ops"),
+        ("a.b", "1"),
+        ("a_b", "2"),
+    ];
+    let rule = (tags.iter()).fold(rule(""), |rule, (key, value)| rule.tag(key, value));
+    let alarms = Alarms::new().yaml(file("alertmanager", &mock)).rule(rule);
+    let mut rig = Rig::with(&clock, alarms);
+    rig.raise([1]);
+    let request = mock.expect(1).remove(0);
+    assert_eq!(
+        ["__", "___2", "a_b", "a_b_2"].map(|name| request.text(&format!("/0/labels/{name}"))),
+        tags.map(|(_, value)| value)
+    );
+}

@@ -46,6 +46,18 @@ fn a_signed_message_arrives_over_tls() {
 }
 
 #[test]
+fn a_ca_file_may_be_saved_by_a_windows_editor() {
+    let clock = ManualClock::new();
+    let (mock, ca) = server(&clock, "127.0.0.1");
+    let pem = fs::read_to_string(&ca).unwrap().replace('\n', "\r\n");
+    fs::write(&ca, format!("\u{feff}{pem}")).unwrap();
+    let keys = format!("ca-file: '{}', urls: ['{}']", ca.display(), mock.origin);
+    let mut rig = Rig::new(&clock, &hook("webhook", &keys));
+    rig.raise([1]);
+    mock.expect(1);
+}
+
+#[test]
 fn an_unknown_issuer_or_another_name_is_sent_nothing() {
     for (name, is_trusted) in [("127.0.0.1", false), ("localhost", true)] {
         let clock = ManualClock::new();

@@ -88,9 +88,11 @@ impl Backlog {
         self.0.pop_front()
     }
 
-    /// Takes the next parcel if it will be too old at `time`.
+    /// Takes a parcel that will be too old at `time`. It may wait behind recoveries, which last longer.
     pub(super) fn take_expired(&mut self, time: Duration) -> Option<Parcel> {
-        self.0.pop_front_if(|parcel| parcel.expiry() < time)
+        let mut old = (self.0.iter()).take_while(|parcel| parcel.queued + ALARM_LIFETIME < time);
+        let index = old.position(|parcel| parcel.expiry() < time)?;
+        self.0.remove(index)
     }
 
     pub(super) fn put_back(&mut self, parcel: Parcel) {

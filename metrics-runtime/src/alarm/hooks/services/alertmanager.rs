@@ -93,7 +93,7 @@ impl Alertmanager {
             &alarm.id0
         };
         let own = [&alarm.rule, alarm.scope, &alarm.name, id0, &alarm.id1];
-        let mut labels = self.labels.clone();
+        let mut tags = Map::new();
         for (key, value) in alarm.tags() {
             let name = label_name(key);
             let is_taken = name == "instance" || OWN_LABELS.contains(&name.as_str());
@@ -102,8 +102,16 @@ impl Alertmanager {
             } else {
                 name
             };
-            labels.insert(name, value.into());
+            // Keys that differ only in signs, or in letters outside ASCII, get one name.
+            let (mut unique, mut number) = (name.clone(), 1);
+            while tags.contains_key(&unique) {
+                number += 1;
+                unique = format!("{name}_{number}");
+            }
+            tags.insert(unique, value.into());
         }
+        let mut labels = self.labels.clone();
+        labels.extend(tags);
         for (name, value) in OWN_LABELS.into_iter().zip(own) {
             labels.insert(name.to_owned(), value.into());
         }

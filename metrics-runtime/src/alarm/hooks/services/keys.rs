@@ -1,6 +1,7 @@
 //! Reads the keys of one hook. No error repeats a URL, a header or a secret.
 
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::Error;
@@ -9,7 +10,7 @@ use crate::settings::Settings;
 use crate::settings::yaml::Node;
 
 pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+const TIMEOUTS: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_secs(5 * 60);
 
 pub(super) struct Keys {
     pub(super) settings: Settings,
@@ -114,7 +115,7 @@ impl Keys {
 
     pub(super) fn timeout(&self) -> Result<Duration, Error> {
         match self.settings.duration("timeout")? {
-            Some(timeout) if timeout.is_zero() || timeout > LONGEST_TIMEOUT => {
+            Some(timeout) if !TIMEOUTS.contains(&timeout) => {
                 Err(self.invalid("timeout", "must be from 1 ms to 5 min"))
             }
             timeout => Ok(timeout.unwrap_or(DEFAULT_TIMEOUT)),
