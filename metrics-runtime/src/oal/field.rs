@@ -108,12 +108,12 @@ pub trait Map {
     fn find(&self, key: &str) -> Option<&Self::Value>;
 }
 
-/// A field that can label a count.
+/// A field that can label a count. `None` is no sample here, where attributes label it `none`.
 #[diagnostic::on_unimplemented(
     message = "a label must be text, an integer or a `bool`, but this is `{Self}`",
     label = "not a label"
 )]
-pub trait Label {
+pub trait NullableLabel {
     /// The label as text, written into `digits` if need be.
     fn label<'a>(&'a self, digits: &'a mut Digits) -> Option<&'a str>;
 }
@@ -151,7 +151,7 @@ macro_rules! integers {
         }
 
         #[diagnostic::do_not_recommend]
-        impl Label for $type {
+        impl NullableLabel for $type {
             fn label<'a>(&'a self, digits: &'a mut Digits) -> Option<&'a str> {
                 decimal(self, digits)
             }
@@ -237,7 +237,7 @@ macro_rules! texts {
         }
 
         #[diagnostic::do_not_recommend]
-        impl Label for $type {
+        impl NullableLabel for $type {
             #[inline]
             fn label<'a>(&'a self, _: &'a mut Digits) -> Option<&'a str> {
                 Some(self)
@@ -266,7 +266,7 @@ impl Flag for bool {
 }
 
 #[diagnostic::do_not_recommend]
-impl Label for bool {
+impl NullableLabel for bool {
     fn label<'a>(&'a self, _: &'a mut Digits) -> Option<&'a str> {
         Some(if *self { "true" } else { "false" })
     }
@@ -409,7 +409,7 @@ macro_rules! forward {
             type Value = T::Value;
             fn find(&self, key: &str) -> Option<&T::Value> { let $this = self; T::find($inner, key) }
         });
-        forward!(@impl Label [$($bound)*] $type {
+        forward!(@impl NullableLabel [$($bound)*] $type {
             fn label<'a>(&'a self, digits: &'a mut Digits) -> Option<&'a str> {
                 let $this = self;
                 T::label($inner, digits)

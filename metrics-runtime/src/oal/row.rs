@@ -8,7 +8,7 @@ use std::sync::Arc;
 use once_cell::race::OnceBox;
 
 use super::entity::{self, End, Scope};
-use super::field::{Flag, Integer, Label, Number, Text};
+use super::field::{Flag, Integer, NullableLabel, Number, Text};
 use super::samples::Samples;
 use super::stream::{EntitySeries, Metric, Stream};
 use crate::registry::Problem;
@@ -179,7 +179,7 @@ impl Row<'_> {
 
     /// For `labelCount` and `labelAvg`.
     #[inline]
-    pub fn labelled<T: Integer>(&self, index: usize, label: &impl Label, value: &T) {
+    pub fn labelled<T: Integer>(&self, index: usize, label: &impl NullableLabel, value: &T) {
         let mut digits = [0; _];
         let (Some(label), Some(value)) = (label.label(&mut digits), value.integer()) else {
             return;
