@@ -1,5 +1,7 @@
 //! Checks metertree against what the Java systems answered for the same input.
 
+#[cfg(feature = "alarms")]
+mod alarm_replay;
 mod dropwizard_ewma;
 #[cfg(feature = "csv")]
 mod dropwizard_reporters;

@@ -2,9 +2,7 @@
 
 use serde_json::Value;
 
-use crate::skywalking_alarm_window::{
-    accepts, cases, check_messages, due, exceeds, items, point, replay, text, timetable,
-};
+use crate::alarm_replay::{accepts, check_cases, due, exceeds, items, point, text};
 
 /// The right timetable of each rule where upstream has a defect.
 fn corrected(case: &Value, quirk: &str) -> Vec<(&'static str, Value)> {
@@ -33,19 +31,7 @@ fn corrected(case: &Value, quirk: &str) -> Vec<(&'static str, Value)> {
 
 #[test]
 fn rules_notify_and_recover_in_the_same_minutes() {
-    let vectors = crate::load("skywalking-alarm-mqe.json");
-    assert!(cases(&vectors).count() > 10);
-    for case in cases(&vectors) {
-        let alarms = replay(case);
-        if let Some(quirk) = case["quirk"].as_str() {
-            for (rule, expected) in corrected(case, quirk) {
-                assert_eq!(timetable(&alarms)[rule], expected, "{rule}: {quirk}");
-            }
-        } else {
-            assert_eq!(timetable(&alarms), case["expected"], "{}", case["name"]);
-            check_messages(case, &alarms);
-        }
-    }
+    check_cases("skywalking-alarm-mqe.json", corrected, |_| true);
 }
 
 #[test]
