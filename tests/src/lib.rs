@@ -3,8 +3,11 @@
 #[cfg(doctest)]
 mod manual;
 
+pub mod allocator;
 pub mod exporting;
 pub mod namesake;
 #[cfg(feature = "hooks")]
 pub mod notifying;
 pub mod peers;
+pub mod problems;
+pub mod process;

@@ -77,13 +77,6 @@ impl Program {
         now.duration_since(SystemTime::UNIX_EPOCH).unwrap()
     }
 
-    /// How often `metertree.problems` has counted this cause.
-    pub fn problems(&self, cause: &str) -> u64 {
-        let snapshot = self.registry.snapshot();
-        let series = snapshot.find("metertree.problems", &[("cause", cause)]);
-        series.map_or(0, |series| series.total().count().unwrap())
-    }
-
     /// Records known values under names and labels that are hard to send.
     pub fn record_awkward(&self) {
         let root = &self.root;

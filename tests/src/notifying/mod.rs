@@ -10,6 +10,7 @@ use metertree::{Family, Gauge, ManualClock, Pipeline, Registry, Spec};
 pub use mock::{Mock, Request, reply};
 
 use crate::peers::wait_for;
+use crate::problems;
 
 pub const SECOND: Duration = Duration::from_secs(1);
 pub const MINUTE: Duration = Duration::from_secs(60);
@@ -90,19 +91,12 @@ impl Rig {
         self.pipeline = None;
     }
 
-    pub fn problems(&self, cause: &str) -> u64 {
-        let snapshot = self.registry.snapshot();
-        let series = snapshot.find("metertree.problems", &[("cause", cause)]);
-        series
-            .and_then(|series| series.total().count())
-            .unwrap_or(0)
-    }
-
     /// Once a failure is counted, its retry has been scheduled.
     #[track_caller]
     pub fn await_problems(&self, cause: &str, count: u64) {
-        wait_for(cause, || (self.problems(cause) >= count).then_some(()));
-        assert_eq!(self.problems(cause), count, "{cause}");
+        let counted = || problems::of(&self.registry, cause);
+        wait_for(cause, || (counted() >= count).then_some(()));
+        assert_eq!(counted(), count, "{cause}");
     }
 }
 

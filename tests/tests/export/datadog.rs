@@ -6,6 +6,7 @@ use metertree::{Counter, Family, ReporterConfig, Spec};
 use metertree_tests::exporting::mock::{Http, Request};
 use metertree_tests::exporting::{INTERVAL, Program, to_url};
 use metertree_tests::peers::free_port;
+use metertree_tests::problems;
 use serde_json::{Value, json};
 
 fn config(port: u16) -> ReporterConfig {
@@ -129,7 +130,7 @@ fn a_request_in_doubt_is_given_up_after_an_hour() {
     program.report().unwrap_err();
     program.tick(Duration::from_secs(3_600));
     assert_eq!(values(&server), [[3.0], [0.0]]);
-    assert_eq!(program.problems("export_dropped"), 1);
+    assert_eq!(problems::of(&program.registry, "export_dropped"), 1);
 }
 
 #[test]
@@ -141,7 +142,7 @@ fn a_bad_request_is_dropped_and_counted() {
     program.report().unwrap();
     program.report().unwrap();
     assert_eq!(values(&server), [[3.0], [0.0]]);
-    assert_eq!(program.problems("export_dropped"), 1);
+    assert_eq!(problems::of(&program.registry, "export_dropped"), 1);
 }
 
 #[test]

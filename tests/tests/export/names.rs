@@ -6,6 +6,7 @@ use metertree::data::Datum;
 use metertree::{Counter, Family, Spec};
 use metertree_tests::exporting::mock::Udp;
 use metertree_tests::exporting::{Program, to_port};
+use metertree_tests::problems;
 
 #[test]
 fn the_series_that_is_really_called_so_keeps_a_contested_name() {
@@ -16,7 +17,7 @@ fn the_series_that_is_really_called_so_keeps_a_contested_name() {
     program.report().unwrap();
     // The mark is part of a stored name, so it must not change between releases.
     assert_eq!(server.lines(), ["a_b_0e19619e:1|c", "a_b:2|c"]);
-    assert_eq!(program.problems("export_renamed"), 1);
+    assert_eq!(problems::of(&program.registry, "export_renamed"), 1);
 }
 
 #[test]

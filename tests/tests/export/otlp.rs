@@ -6,6 +6,7 @@ use std::time::Duration;
 use metertree::{Counter, Family, Spec};
 use metertree_tests::exporting::mock::Http;
 use metertree_tests::exporting::{AWKWARD, INTERVAL, Program, to_url};
+use metertree_tests::problems;
 
 const SUM: u64 = 7;
 const HISTOGRAM: u64 = 10;
@@ -236,7 +237,7 @@ fn points_that_the_server_rejects_are_counted() {
     server.reply("200 OK", b"\x0a\x06\x08\x01\x12\x02no");
     for expected in [0, 1] {
         program.report().unwrap();
-        assert_eq!(program.problems("export_dropped"), expected);
+        assert_eq!(problems::of(&program.registry, "export_dropped"), expected);
     }
 }
 

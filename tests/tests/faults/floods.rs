@@ -2,9 +2,10 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use metertree::{Counter, Family, Registry, Spec};
+use metertree_tests::allocator::growth;
+use metertree_tests::process::alone;
 
-use crate::allocator::growth;
-use crate::{KB, MB, Totals, alone};
+use crate::{KB, MB, Totals};
 
 #[test]
 fn five_million_label_values() {

@@ -1,44 +1,24 @@
 //! Memory limits, and exact totals in conditions that break other libraries.
 //!
+//! A test that measures memory runs alone, where no other uses any or has left storage for reuse.
 //! Full disks, unread pipes and failing reporters are tested with the reports and the pipeline.
 
-mod allocator;
 mod floods;
 mod memory;
 mod odd_places;
 
 use std::collections::BTreeMap;
-use std::process::Command;
 use std::sync::{Arc, Mutex};
 
 use metertree::report::{Batch, Reporter};
 use metertree::{Error, Pipeline, Registry, ReporterConfig};
+use metertree_tests::allocator::Counting;
 
 const KB: usize = 1 << 10;
 const MB: usize = 1 << 20;
 
-/// Runs the calling test's body in a process of its own, where no other test uses memory or has
-/// left storage behind for reuse.
-fn alone<F: FnOnce()>(body: F) {
-    const CHILD: &str = "METERTREE_TEST_ALONE";
-    if std::env::var_os(CHILD).is_some() {
-        return body();
-    }
-    let test = std::any::type_name::<F>()
-        .trim_start_matches("faults::")
-        .trim_end_matches("::{{closure}}");
-    let child = Command::new(std::env::current_exe().unwrap())
-        .args(["--exact", test])
-        .env(CHILD, "1")
-        .output()
-        .unwrap();
-    let printed = String::from_utf8_lossy(&child.stdout);
-    assert!(
-        printed.contains("ok. 1 passed"),
-        "{printed}{}",
-        String::from_utf8_lossy(&child.stderr)
-    );
-}
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
 
 /// A healthy reporter that adds up the counts it is given, by the last segment of their name.
 #[derive(Clone, Default)]

@@ -2,9 +2,10 @@ use std::sync::Barrier;
 use std::time::Duration;
 
 use metertree::{Counter, Family, Registry, Spec, Timer, metered};
+use metertree_tests::allocator::{allocations, growth};
+use metertree_tests::process::alone;
 
-use crate::allocator::{allocations, growth};
-use crate::{KB, MB, alone};
+use crate::{KB, MB};
 
 const SERIES: usize = 100_000;
 

@@ -6,9 +6,10 @@ use std::time::{Duration, SystemTime};
 
 use metertree::report::{Batch, Reporter};
 use metertree::{Counter, Error, Family, Histogram, ManualClock, Registry, ReporterConfig, timed};
+use metertree_tests::allocator::{HOOK, growth};
+use metertree_tests::process::alone;
 
-use crate::allocator::{HOOK, growth};
-use crate::{KB, Totals, alone};
+use crate::{KB, Totals};
 
 struct Handles {
     count: Counter,

@@ -6,6 +6,7 @@ use metertree::alarm::Alarms;
 use metertree::{ManualClock, Registry};
 use metertree_tests::notifying::{MINUTE, Mock, Rig, SECOND, hook, logged, reply, rule};
 use metertree_tests::peers::{free_port, wait_for};
+use metertree_tests::problems;
 
 use crate::{accepting, file, heard, keys};
 
@@ -53,7 +54,7 @@ fn a_request_that_always_fails_is_given_up_for_the_next() {
         heard(&mock.run_until(11, 30 * SECOND)[9..]),
         ["load{id=a}", "-load{id=a}"]
     );
-    assert_eq!(rig.problems("alarm_undelivered"), 1);
+    assert_eq!(problems::of(&rig.registry, "alarm_undelivered"), 1);
 }
 
 #[test]
@@ -85,7 +86,7 @@ fn an_alarm_that_waits_behind_a_recovery_is_dropped_after_an_hour_too() {
     rig.await_problems("alarm_retried", 3);
     rig.lower(["b"]);
     assert_eq!(heard(&mock.expect(6)[4..]), ["-load{id=a}", "-load{id=b}"]);
-    assert_eq!(rig.problems("alarm_undelivered"), 1);
+    assert_eq!(problems::of(&rig.registry, "alarm_undelivered"), 1);
 }
 
 #[test]
@@ -127,7 +128,7 @@ fn a_full_queue_drops_its_oldest_alarms_and_keeps_recoveries() {
     mock.expect(1);
     rig.lower(["a"]);
     (0..11).for_each(|_| rig.raise(0..1000));
-    assert_eq!(rig.problems("alarm_undelivered"), 2000);
+    assert_eq!(problems::of(&rig.registry, "alarm_undelivered"), 2000);
     drop(hold);
     let requests = mock.expect(11);
     assert_eq!(heard(&requests[1..2]), ["-load{id=a}"]);
@@ -179,7 +180,7 @@ fn a_shutdown_drops_what_a_rate_limit_holds_back() {
     rig.raise(0..25);
     mock.expect(20);
     rig.close();
-    assert_eq!(rig.problems("alarm_undelivered"), 5);
+    assert_eq!(problems::of(&rig.registry, "alarm_undelivered"), 5);
     mock.expect(20);
 }
 

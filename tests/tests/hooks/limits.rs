@@ -6,6 +6,7 @@ use std::fs;
 use metertree::ManualClock;
 use metertree::alarm::Alarms;
 use metertree_tests::notifying::{Mock, Request, Rig, SECOND, hook, reply, rule};
+use metertree_tests::problems;
 
 use crate::vendors::Vendor;
 use crate::{file, keys};
@@ -27,7 +28,7 @@ fn storm(
     vendor.mock.run_until(requests, SECOND.mul_f64(step));
     rig.close();
     vendor.refused_nothing();
-    assert_eq!(rig.problems("alarm_undelivered"), 0);
+    assert_eq!(problems::of(&rig.registry, "alarm_undelivered"), 0);
     let all = vendor.mock.expect(requests);
     let bodies: String = all.iter().map(|request| request.body.to_string()).collect();
     assert!((0..alarms).all(|id| bodies.contains(&format!("load{{id={id}}}"))));

@@ -5,6 +5,7 @@ use std::time::Duration;
 use metertree::ManualClock;
 use metertree_tests::notifying::{Mock, Rig, SECOND, hook, logged, reply};
 use metertree_tests::peers::free_port;
+use metertree_tests::problems;
 
 use crate::{HTTP_HOOKS, SECRET, file, keys};
 
@@ -38,7 +39,11 @@ fn a_retry_comes_when_the_reply_allows_and_is_the_same_request() {
             assert_eq!(requests[0].body, requests[1].body);
         }
         rig.close();
-        assert_eq!(rig.problems("alarm_undelivered"), 0, "{kind}");
+        assert_eq!(
+            problems::of(&rig.registry, "alarm_undelivered"),
+            0,
+            "{kind}"
+        );
     }
 }
 
@@ -91,7 +96,7 @@ fn a_refusal_is_logged_with_its_cause_and_not_repeated() {
         rig.raise([1]);
         rig.close();
         mock.expect(1);
-        assert_eq!(rig.problems("alarm_undelivered"), 1);
+        assert_eq!(problems::of(&rig.registry, "alarm_undelivered"), 1);
         let lines = logged(&format!("{}:", mock.origin));
         let start = format!("alarm hook {kind}.main dropped notices: ");
         assert!(

@@ -3,27 +3,21 @@ use std::time::Duration;
 use metertree::Registry;
 use metertree::data::{Kind, Snapshot};
 use metertree::metrics::Recorder;
+use metertree_tests::problems;
 use metrics::{Unit, counter, describe_counter, describe_histogram, gauge, histogram};
 
-fn record(work: impl FnOnce()) -> Snapshot {
+fn record(work: impl FnOnce()) -> (Snapshot, Registry) {
     let registry = Registry::new();
     metrics::with_local_recorder(
         &Recorder::new(registry.root()).scale("fill", 100.0, "%"),
         work,
     );
-    registry.snapshot()
-}
-
-fn problems(snapshot: &Snapshot, cause: &str) -> Option<u64> {
-    snapshot
-        .find("metertree.problems", &[("cause", cause)])?
-        .total()
-        .count()
+    (registry.snapshot(), registry)
 }
 
 #[test]
 fn counters_and_gauges_keep_labels_help_and_unit() {
-    let snapshot = record(|| {
+    let (snapshot, _) = record(|| {
         describe_counter!("pool.sent", Unit::Bytes, "Bytes sent.");
         counter!("pool.sent", "a" => "1", "b" => "2").increment(3);
         counter!("pool.sent", "b" => "2", "a" => "1").increment(4);
@@ -57,7 +51,7 @@ fn counters_and_gauges_keep_labels_help_and_unit() {
 
 #[test]
 fn histograms_of_time_are_timers() {
-    let snapshot = record(|| {
+    let (snapshot, registry) = record(|| {
         describe_histogram!("described", Unit::Milliseconds, "");
         histogram!("described").record(1.5);
         histogram!("wait_seconds").record(Duration::from_micros(1500));
@@ -72,12 +66,12 @@ fn histograms_of_time_are_timers() {
         snapshot.get("rows_per_ms").unwrap().id().kind(),
         Kind::Histogram
     );
-    assert_eq!(problems(&snapshot, "value_rounded"), None);
+    assert_eq!(problems::of(&registry, "value_rounded"), 0);
 }
 
 #[test]
 fn fractions_are_scaled_or_warned_about() {
-    let snapshot = record(|| {
+    let (snapshot, registry) = record(|| {
         histogram!("fill").record(0.37);
         histogram!("unscaled").record(0.37);
         histogram!("unscaled").record(-4);
@@ -87,12 +81,12 @@ fn fractions_are_scaled_or_warned_about() {
         (fill.total().distribution().unwrap().max(), fill.id().unit()),
         (37, Some("%"))
     );
-    assert_eq!(problems(&snapshot, "value_rounded"), Some(1));
+    assert_eq!(problems::of(&registry, "value_rounded"), 1);
 }
 
 #[test]
 fn label_values_are_bounded_and_totals_stay_right() {
-    let snapshot = record(|| {
+    let (snapshot, registry) = record(|| {
         (0..2500).for_each(|user| counter!("logins", "user" => user.to_string()).increment(1))
     });
     assert_eq!(
@@ -110,12 +104,12 @@ fn label_values_are_bounded_and_totals_stay_right() {
             .count(),
         Some(500)
     );
-    assert_eq!(problems(&snapshot, "overflow"), Some(1));
+    assert_eq!(problems::of(&registry, "overflow"), 1);
 }
 
 #[test]
 fn names_are_bounded() {
-    let snapshot =
+    let (snapshot, registry) =
         record(|| (0..10_005).for_each(|number| counter!(format!("n{number}")).increment(1)));
     assert_eq!(
         snapshot
@@ -124,5 +118,5 @@ fn names_are_bounded() {
             .count(),
         10_000
     );
-    assert_eq!(problems(&snapshot, "overflow"), Some(1));
+    assert_eq!(problems::of(&registry, "overflow"), 1);
 }

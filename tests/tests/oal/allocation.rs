@@ -1,29 +1,11 @@
 //! Once warm, dispatch allocates nothing.
-#![allow(unsafe_code)]
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::time::Duration;
 
 use metertree::oal::{Aggregator, Call, Peer, RequestType, Service, Stock, oal};
+use metertree_tests::allocator::{Counting, allocations};
 
 use crate::Bench;
-
-thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
-
-struct Counting;
-
-// SAFETY: every request goes to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
@@ -46,8 +28,7 @@ fn a_warm_dispatch_allocates_nothing() {
     let stock = Stock::register(&bench.registry);
     OtherFunctions::register(&bench.registry);
     Aggregator::of(&bench.registry).set_apdex_threshold("shop", Duration::from_millis(50));
-    let allocations_of_traffic = || {
-        let before = ALLOCATIONS.get();
+    let traffic = || {
         for number in 0..3000 {
             let shop = Peer::service("shop")
                 .instance("s1")
@@ -64,13 +45,12 @@ fn a_warm_dispatch_allocates_nothing() {
             );
             stock.dispatch(&Call::database(shop, "db:5432", latency));
         }
-        ALLOCATIONS.get() - before
     };
 
-    assert!(allocations_of_traffic() > 0);
+    assert!(allocations(traffic) > 0);
     bench.minute();
     for _ in 0..3 {
-        assert_eq!(allocations_of_traffic(), 0);
+        assert_eq!(allocations(traffic), 0);
         assert!(
             bench
                 .minute()

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use metertree::oal::{Aggregator, Scope, Source, oal};
+use metertree_tests::problems;
 
 use crate::Bench;
 
@@ -177,7 +178,7 @@ fn text_that_is_no_number_costs_only_its_own_statement_a_sample() {
             "long{service=a} 5000000004",
         ]
     );
-    assert!(bench.problems("oal_cast") > 0);
+    assert!(problems::of(&bench.registry, "oal_cast") > 0);
 }
 
 #[test]
@@ -203,7 +204,7 @@ fn a_missing_value_or_nan_is_no_sample() {
         bench.minute(),
         ["mean{service=a} -2.5", "most{service=a} -2.5"]
     );
-    assert_eq!(bench.problems("oal_cast"), 0);
+    assert_eq!(problems::of(&bench.registry, "oal_cast"), 0);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use metertree::data::Span;
 use metertree::oal::{Aggregator, Source, oal};
+use metertree_tests::problems;
 
 use crate::{Bench, MINUTE};
 
@@ -34,7 +35,7 @@ fn entities_beyond_the_limit_are_counted_together() {
             "visits{service=b} 1"
         ]
     );
-    assert_eq!(bench.problems("overflow"), 1);
+    assert_eq!(problems::of(&bench.registry, "overflow"), 1);
 }
 
 #[test]
@@ -87,7 +88,7 @@ fn a_dropped_label_is_reported() {
         .into_iter()
         .for_each(|page| rules.dispatch(&Visit { site: "s", page }));
     assert_eq!(bench.minute()[0], "pages{service=s} {n=/a=2}");
-    assert_eq!(bench.problems("overflow"), 1);
+    assert_eq!(problems::of(&bench.registry, "overflow"), 1);
 }
 
 #[test]
@@ -126,5 +127,5 @@ fn a_name_that_is_taken_stays_with_its_first_owner() {
         bench.minute(),
         ["other{service=s} 1", "visits{service=s} 1"]
     );
-    assert_eq!(bench.problems("name_clash"), 2);
+    assert_eq!(problems::of(&bench.registry, "name_clash"), 2);
 }

@@ -38,13 +38,6 @@ impl Bench {
         self.clock.advance(MINUTE);
         lines(&mut self.reader)
     }
-
-    fn problems(&self, cause: &str) -> u64 {
-        let snapshot = self.registry.snapshot();
-        snapshot
-            .find("metertree.problems", &[("cause", cause)])
-            .map_or(0, |series| series.total().count().unwrap())
-    }
 }
 
 fn lines(reader: &mut Reader) -> Vec<String> {

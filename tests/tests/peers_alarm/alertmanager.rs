@@ -6,6 +6,7 @@ use metertree::ManualClock;
 use metertree::alarm::Alarms;
 use metertree_tests::notifying::{MINUTE, Mock, Rig, hook, rule};
 use metertree_tests::peers::{self, Peer, wait_for};
+use metertree_tests::problems;
 use serde_json::{Value, json};
 
 fn start(port: u16, receiver: &Mock) -> Peer {
@@ -79,5 +80,5 @@ fn an_alert_fires_outlives_a_restart_and_resolves() {
     rig.lower(["a"]);
     await_active(port, 0);
     assert_eq!(await_told("resolved").body["alerts"][0]["labels"], labels);
-    assert_eq!(rig.problems("alarm_undelivered"), 0);
+    assert_eq!(problems::of(&rig.registry, "alarm_undelivered"), 0);
 }

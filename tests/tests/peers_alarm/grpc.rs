@@ -8,6 +8,7 @@ use metertree::alarm::{Alarms, Rule};
 use metertree::oal::{self, Call, Stock};
 use metertree_tests::notifying::{Rig, SECOND, hook, rule};
 use metertree_tests::peers::{self, Peer, wait_for};
+use metertree_tests::problems;
 use serde_json::{Value, json};
 
 const PROTO: &str = r#"
@@ -102,7 +103,7 @@ fn a_real_server_decodes_alarms_and_recoveries() {
     assert_eq!(call(3), json!({"doAlarmRecovery": [notice]}));
     rig.close();
     assert_eq!(
-        ["alarm_retried", "alarm_undelivered"].map(|cause| rig.problems(cause)),
+        ["alarm_retried", "alarm_undelivered"].map(|cause| problems::of(&rig.registry, cause)),
         [1, 0]
     );
 }

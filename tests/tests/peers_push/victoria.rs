@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use metertree_tests::exporting::{AWKWARD, Program, to_url};
 use metertree_tests::peers::{self, Peer, free_port};
+use metertree_tests::problems;
 use serde_json::Value;
 
 use crate::{check_the_rest, read_back};
@@ -157,7 +158,7 @@ fn https_needs_a_certificate_that_is_trusted() {
         program.root.counter("hits").inc();
         program
             .report()
-            .map(|()| program.problems("export_dropped"))
+            .map(|()| problems::of(&program.registry, "export_dropped"))
     };
     assert_eq!(
         report(config().set("ca-file", certificate.display())),

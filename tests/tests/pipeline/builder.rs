@@ -1,8 +1,9 @@
 //! Configuration from code.
 
 use metertree::{Level, ReporterConfig};
+use metertree_tests::problems;
 
-use crate::support::{Probe, problems, run, seconds, setup, with_type};
+use crate::support::{Probe, run, seconds, setup, with_type};
 
 #[test]
 fn typed_calls_do_what_the_keys_do() {
@@ -157,7 +158,7 @@ metrics.reporter.d.type: broken
             .unwrap(),
     );
     assert_eq!(probe.calls(), ["open c 60s", "flush 0ns", "close"]);
-    assert_eq!(problems(&registry), 6);
+    assert_eq!(problems::all(&registry), 6);
 }
 
 #[test]

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use metertree::report::Schedule;
 use metertree::{Pipeline, ReporterConfig};
+use metertree_tests::problems;
 
-use crate::support::{Probe, problems, seconds, setup};
+use crate::support::{Probe, seconds, setup};
 
 #[test]
 fn a_reporter_that_keeps_panicking_is_called_ever_more_rarely() {
@@ -61,5 +62,5 @@ fn a_schedule_that_panics_is_reported_and_gives_way_to_the_interval() {
         pipeline.tick(clock.advance(seconds(1)));
     }
     assert_eq!(probe.reports(), ["report 3s", "report 10s", "report 10s"]);
-    assert_eq!((calls.load(Relaxed), problems(&registry)), (2, 1));
+    assert_eq!((calls.load(Relaxed), problems::all(&registry)), (2, 1));
 }

@@ -6,8 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use metertree::report::Schedule;
 use metertree::{Counter, Error, Family, ManualClock, Pipeline, Registry, ReporterConfig, Spec};
+use metertree_tests::problems;
 
-use crate::support::{Probe, problems, seconds, setup};
+use crate::support::{Probe, seconds, setup};
 
 fn every_ten_seconds(probe: &Probe) -> (ManualClock, Registry, Pipeline) {
     let (clock, registry, builder) = setup();
@@ -242,7 +243,7 @@ fn a_reporter_that_is_not_ready_loses_nothing() {
     is_down.store(false, Relaxed);
     pipeline.tick(clock.advance(seconds(10)));
     assert_eq!(probe.reports(), ["report 20s n=2"]);
-    assert_eq!(problems(&registry), 2);
+    assert_eq!(problems::all(&registry), 2);
 }
 
 #[test]
@@ -261,7 +262,7 @@ fn a_panic_in_any_method_costs_only_that_call() {
             probe.calls().contains(&"close".to_owned()),
             method != "close"
         );
-        assert!(problems(&registry) > 0, "{method}");
+        assert!(problems::all(&registry) > 0, "{method}");
     }
 }
 

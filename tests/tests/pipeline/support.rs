@@ -22,15 +22,6 @@ pub fn setup() -> (ManualClock, Registry, Builder) {
     )
 }
 
-/// The value of `metertree.problems` over all causes.
-pub fn problems(registry: &Registry) -> u64 {
-    let snapshot = registry.snapshot();
-    let problems = snapshot
-        .iter()
-        .filter(|series| series.id().name() == "metertree.problems");
-    problems.filter_map(|series| series.total().count()).sum()
-}
-
 type Hook = dyn Fn(&str) -> Result<(), Error> + Send + Sync;
 
 /// Clones share one diary.

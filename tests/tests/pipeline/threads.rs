@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use metertree::{Error, Registry, ReporterConfig};
+use metertree_tests::problems;
 
-use crate::support::{Probe, problems, seconds, setup};
+use crate::support::{Probe, seconds, setup};
 
 /// A probe that stays in `method` until the sender is dropped.
 fn stuck_in(method: &'static str) -> (Probe, Sender<()>) {
@@ -82,7 +83,7 @@ fn flush_and_shutdown_leave_a_stuck_reporter_behind() {
         let error = reporting.shutdown().unwrap_err().to_string();
         assert_eq!(error, "reporter `a` did not stop within 300ms");
         healthy.await_call("close");
-        assert!(problems(&registry) > 0);
+        assert!(problems::all(&registry) > 0);
     }
 }
 
@@ -162,7 +163,7 @@ fn a_failed_start_closes_what_it_opened_and_keeps_the_events() {
         .lenient();
     lenient.start().unwrap().shutdown().unwrap();
     assert_eq!(first.reports(), ["flush 0ns n=4"]);
-    assert_eq!(problems(&registry), 1);
+    assert_eq!(problems::all(&registry), 1);
 }
 
 #[test]
@@ -173,7 +174,7 @@ fn the_start_goes_on_without_a_reporter_that_is_slow_to_open() {
         .reporter(ReporterConfig::instance("p", slow.clone()))
         .start()
         .unwrap();
-    assert_eq!(problems(&registry), 1);
+    assert_eq!(problems::all(&registry), 1);
     registry.root().counter("n").inc();
     clock.advance(seconds(90));
     drop(release);

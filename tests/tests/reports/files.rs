@@ -2,6 +2,10 @@
 
 use std::fs;
 
+use metertree_tests::problems;
+
+use metertree_tests::process::{CHILD, in_own_process, run};
+
 use crate::{Program, column, parse_lines, read};
 
 const JSON: (&str, &str) = ("format", "json");
@@ -90,7 +94,7 @@ fn a_file_that_cannot_be_rotated_still_gets_its_reports() {
     fs::create_dir(program.folder.path().join("metrics.log.1")).unwrap();
     count_up_to(3, &program, &[("rotate.size", "200"), ("rotate.keep", "1")]);
     assert_eq!(column(&read(&program.path()), "count"), [1, 2, 3, 0]);
-    assert_eq!(program.problems(), 3);
+    assert_eq!(problems::all(&program.registry), 3);
 }
 
 #[test]
@@ -141,7 +145,7 @@ fn an_outage_makes_one_interval_longer_and_loses_nothing() {
         jobs.add(count);
         program.pass_a_minute(&mut pipeline);
     }
-    assert_eq!(program.problems(), 3);
+    assert_eq!(problems::all(&program.registry), 3);
     fs::create_dir(program.folder.path()).unwrap();
     jobs.add(1000);
     program.pass_a_minute(&mut pipeline);
@@ -156,7 +160,7 @@ fn an_outage_makes_one_interval_longer_and_loses_nothing() {
 #[cfg(unix)]
 #[test]
 fn a_full_disk_is_logged_once_and_leaves_only_whole_lines() {
-    let Some(test) = crate::in_own_process(|| {
+    let Some(test) = in_own_process(|| {
         let program = Program::new();
         let mut pipeline = program.start(&[JSON]);
         let jobs = program.root.counter("jobs");
@@ -164,7 +168,7 @@ fn a_full_disk_is_logged_once_and_leaves_only_whole_lines() {
             jobs.add(7);
             program.pass_a_minute(&mut pipeline);
         }
-        assert!(program.problems() > 10);
+        assert!(problems::all(&program.registry) > 10);
 
         let before = read(&program.path());
         assert!(before.ends_with('\n'));
@@ -175,13 +179,11 @@ fn a_full_disk_is_logged_once_and_leaves_only_whole_lines() {
     }) else {
         return;
     };
-    let (_, log) = crate::run(
-        std::process::Command::new("sh")
-            .args(["-c", "trap '' XFSZ; ulimit -f 2; exec \"$@\"", "sh"])
-            .arg(test.get_program())
-            .args(test.get_args())
-            .env(crate::CHILD, "1"),
-    );
+    let (_, log) = run(std::process::Command::new("sh")
+        .args(["-c", "trap '' XFSZ; ulimit -f 2; exec \"$@\"", "sh"])
+        .arg(test.get_program())
+        .args(test.get_args())
+        .env(CHILD, "1"));
     assert_eq!(log.matches("cannot write to").count(), 1, "{log}");
     assert!(log.contains("metrics.log"), "{log}");
 }

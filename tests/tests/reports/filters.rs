@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use metertree_tests::allocator::allocations;
+
 use crate::{Program, parse_lines};
 
 fn passed(keys: &[(&str, &str)]) -> Vec<String> {
@@ -115,7 +117,7 @@ fn judging_a_series_allocates_nothing() {
         }
         let mut pipeline = program.start(&[("filter.excludes", "cache;shop.shard")]);
         pipeline.flush().unwrap();
-        crate::allocator::allocations(|| pipeline.flush().unwrap())
+        allocations(|| pipeline.flush().unwrap())
     };
     assert_eq!(allocations_with(1_000), allocations_with(1));
 }

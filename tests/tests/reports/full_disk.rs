@@ -4,7 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{CHILD, Program, column, in_own_process, read, run};
+use metertree_tests::problems;
+
+use metertree_tests::process::{CHILD, in_own_process, run};
+
+use crate::{Program, column, read};
 
 const NO_SPACE: &str = "No space left on device";
 
@@ -17,7 +21,7 @@ fn a_full_device_is_logged_once() {
             program.root.counter("jobs").inc();
             program.pass_a_minute(&mut pipeline);
         }
-        assert_eq!(program.problems(), 5);
+        assert_eq!(problems::all(&program.registry), 5);
     }) else {
         return;
     };

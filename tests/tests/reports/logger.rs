@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 use log::{LevelFilter, Log, Metadata, Record};
 use metertree::report::{Batch, Reporter};
 use metertree::{Counter, Error, Family, ReporterConfig, Spec};
+use metertree_tests::problems;
+use metertree_tests::process::{in_own_process, run};
 
-use crate::{Program, in_own_process, run};
+use crate::Program;
 
 /// Prints the records that it lets through to standard output.
 struct Logger(LevelFilter);
@@ -118,7 +120,7 @@ fn a_failure_is_logged_once_although_other_intervals_have_nothing_to_send() {
         let builder = metertree::builder().registry(program.registry.clone());
         let mut pipeline = builder.reporter(down.exclude("hidden")).manual().unwrap();
         (0..10).for_each(|_| program.pass_a_minute(&mut pipeline));
-        assert_eq!(program.problems(), 5);
+        assert_eq!(problems::all(&program.registry), 5);
     }) else {
         return;
     };

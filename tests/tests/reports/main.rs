@@ -1,8 +1,5 @@
 //! The `log` reporter: its formats, filters and destinations.
 
-#[allow(dead_code)]
-#[path = "../faults/allocator.rs"]
-mod allocator;
 mod files;
 mod filters;
 mod formats;
@@ -14,12 +11,15 @@ mod sample;
 mod special_paths;
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::{Duration, SystemTime};
 
 use metertree::{Error, Group, ManualClock, Pipeline, Registry, ReporterConfig};
+use metertree_tests::allocator::Counting;
 use serde_json::Value;
 use tempfile::TempDir;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
 
 /// A registry on a manual clock, and a folder for its reports.
 struct Program {
@@ -77,15 +77,6 @@ impl Program {
         self.pass_a_minute(&mut pipeline);
         read(&self.path())
     }
-
-    /// How often something has gone wrong.
-    fn problems(&self) -> u64 {
-        let snapshot = self.registry.snapshot();
-        let problems = snapshot
-            .iter()
-            .filter(|series| series.id().name() == "metertree.problems");
-        problems.filter_map(|series| series.total().count()).sum()
-    }
 }
 
 fn read(path: &Path) -> String {
@@ -103,33 +94,4 @@ fn column(text: &str, field: &str) -> Vec<u64> {
         .iter()
         .map(|line| line[field].as_u64().unwrap())
         .collect()
-}
-
-const CHILD: &str = "METERTREE_TEST_CHILD";
-
-/// For what a process has only one of. The first time round this gives a command that runs the
-/// calling test again. In that process it runs `body` and gives nothing.
-fn in_own_process(body: impl FnOnce()) -> Option<Command> {
-    if std::env::var_os(CHILD).is_some() {
-        body();
-        return None;
-    }
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    let test = std::thread::current();
-    command.args([
-        "--exact",
-        test.name().unwrap(),
-        "--nocapture",
-        "--test-threads=2",
-    ]);
-    command.env(CHILD, "1").stdin(Stdio::null());
-    Some(command)
-}
-
-/// Runs a command that must succeed, and gives its standard output and standard error.
-fn run(command: &mut Command) -> (String, String) {
-    let output = command.output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert!(output.status.success(), "{out}\n{err}");
-    (out, err)
 }

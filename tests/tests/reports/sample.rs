@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use metertree::{Assignable, Counter, Family, Mean, Meter, Reduced, Registry, Spec, Stats};
 use metertree::{counted, metered};
+use metertree_tests::process::{in_own_process, run};
 use serde_json::Value;
 
-use crate::{Program, in_own_process, parse_lines, read, run};
+use crate::{Program, parse_lines, read};
 
 #[counted(name = "shop.validate")]
 fn validate(order: u32) -> Result<(), ()> {

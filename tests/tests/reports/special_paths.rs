@@ -5,7 +5,11 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use crate::{Program, column, in_own_process, read, run};
+use metertree_tests::problems;
+
+use metertree_tests::process::{in_own_process, run};
+
+use crate::{Program, column, read};
 
 #[test]
 fn a_pipe_that_nobody_reads_holds_up_nothing_and_loses_nothing() {
@@ -28,7 +32,7 @@ fn write_to_a_neglected_pipe() {
 
     report(1);
     report(10);
-    assert_eq!(program.problems(), 2);
+    assert_eq!(problems::all(&program.registry), 2);
 
     let mut lines = BufReader::new(File::open(program.path()).unwrap()).lines();
     report(100);
@@ -40,7 +44,7 @@ fn write_to_a_neglected_pipe() {
     // The reader goes away, and another takes its place.
     drop(lines);
     report(1000);
-    assert_eq!(program.problems(), 3);
+    assert_eq!(problems::all(&program.registry), 3);
     let path = program.path();
     let reader = std::thread::spawn(move || read(&path));
     report(10_000);

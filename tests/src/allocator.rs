@@ -1,4 +1,4 @@
-//! A global allocator that knows how much is in use.
+//! An allocator that knows how much is in use.
 
 #![allow(unsafe_code)]
 
@@ -8,10 +8,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-struct Counting;
+/// A test program that wants the figures makes this its `#[global_allocator]`.
+pub struct Counting;
 
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 /// Is told the size of each allocation.
 pub static HOOK: OnceLock<fn(usize)> = OnceLock::new();
 static IN_USE: AtomicUsize = AtomicUsize::new(0);

@@ -1,0 +1,41 @@
+//! Runs a test in a process of its own, for what a process has only one of.
+
+use std::process::{Command, Stdio};
+
+/// The variable that tells the test that it is in that process.
+pub const CHILD: &str = "METERTREE_TEST_CHILD";
+
+/// The first time round this gives a command that runs the calling test again. In that process it
+/// runs `body` and gives nothing.
+pub fn in_own_process(body: impl FnOnce()) -> Option<Command> {
+    if std::env::var_os(CHILD).is_some() {
+        body();
+        return None;
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    let test = std::thread::current();
+    command.args([
+        "--exact",
+        test.name().unwrap(),
+        "--nocapture",
+        "--test-threads=2",
+    ]);
+    command.env(CHILD, "1").stdin(Stdio::null());
+    Some(command)
+}
+
+/// The same for a test that only has to pass there.
+pub fn alone(body: impl FnOnce()) {
+    if let Some(mut test) = in_own_process(body) {
+        let (out, err) = run(&mut test);
+        assert!(out.contains("ok. 1 passed"), "{out}\n{err}");
+    }
+}
+
+/// Runs a command that must succeed, and gives its standard output and standard error.
+pub fn run(command: &mut Command) -> (String, String) {
+    let output = command.output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(output.status.success(), "{out}\n{err}");
+    (out, err)
+}
