@@ -18,21 +18,12 @@ pub(super) struct Code<'a> {
     pub(super) value: Ident,
 }
 
-/// When a call begins.
-pub(super) enum Begins {
-    Now,
-    /// At the first poll of the future that is built next. Now, if this expression is false.
-    AfterBuilding(TokenStream),
-    /// At the first poll, and nothing runs before it.
-    WhenPolled,
-}
-
 pub(super) fn local(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
 }
 
 /// Has errors point at `tokens`, while lints still know the code as generated.
-fn at(tokens: &impl Spanned) -> Span {
+pub(super) fn at(tokens: &impl Spanned) -> Span {
     Span::call_site().located_at(tokens.span())
 }
 
@@ -63,8 +54,13 @@ impl<'a> Code<'a> {
         }
     }
 
-    /// Finds the series and starts the call.
-    pub(super) fn start(&self, description: Option<String>, begins: Begins) -> TokenStream {
+    /// Finds the series and starts the call. If the expression `future` is true, the call starts
+    /// only at the first poll of the future that is built next.
+    pub(super) fn start(
+        &self,
+        description: Option<String>,
+        future: Option<TokenStream>,
+    ) -> TokenStream {
         let Self {
             private,
             run,
@@ -87,10 +83,9 @@ impl<'a> Code<'a> {
             )
         };
         let (marker, declaration) = self.declaration(description, &keys);
-        let (begin, future) = match begins {
-            Begins::Now => (quote!(start), None),
-            Begins::AfterBuilding(future) => (quote!(prepare), Some(quote!(#future,))),
-            Begins::WhenPolled => (quote!(reserve), None),
+        let (begin, future) = match future {
+            Some(future) => (quote!(prepare), quote!(#future,)),
+            None => (quote!(start), quote!()),
         };
         let start = quote! {
             #run.#begin(#future {
@@ -218,7 +213,7 @@ impl<'a> Code<'a> {
     pub(super) fn finish(&self, reference: &TokenStream) -> TokenStream {
         let call = &self.call;
         match self.verdict(reference) {
-            (failed, labels) if labels.is_empty() => quote!(#call.finish(#failed);),
+            (failed, labels) if labels.is_empty() => quote!(#call.finish_call(#failed);),
             (failed, labels) => quote!(#call.finish_as(#failed, [#(#labels),*]);),
         }
     }
@@ -239,7 +234,7 @@ impl<'a> Code<'a> {
             ..
         } = self;
         let failed = self.is_err(&value.to_token_stream());
-        quote!(#private::settle((#result,), &mut #call, |#call, #value| #call.finish(#failed)))
+        quote!(#private::settle((#result,), &mut #call, |#call, #value| #call.finish_call(#failed)))
     }
 
     /// A future like `future` that tells the call whether it is suspended.

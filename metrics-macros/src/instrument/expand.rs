@@ -12,7 +12,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Expr, Lifetime, ReturnType};
 
-use super::code::{self, Begins, Code, local};
+use super::code::{self, Code, local};
 use super::flow::{self, Exits, Flow};
 use super::function::Function;
 use super::options::Options;
@@ -20,19 +20,19 @@ use super::shape::{self, Boxing, Shape};
 use super::{Mode, boxes, parameters, unfold};
 use crate::names;
 
-/// Gives `None` for a function that stays as written, unless it has `changed` since it was parsed.
+/// `written` are the function's own tokens, unless it has changed since it was parsed.
 pub(super) fn function(
     mut function: Function,
     options: &Options,
     mode: Mode,
-    changed: bool,
-) -> syn::Result<Option<TokenStream>> {
-    let unmeasured = |function: &Function, checks: Option<TokenStream>| {
-        Ok((changed || checks.is_some())
-            .then(|| function.with_prologue(checks.unwrap_or_default())))
+    written: Option<&TokenStream>,
+) -> syn::Result<TokenStream> {
+    let unmeasured = |function: &Function, checks: Option<TokenStream>| match (checks, written) {
+        (None, Some(written)) => written.clone(),
+        (checks, _) => function.with_prologue(checks.unwrap_or_default()),
     };
     if options.skips() {
-        return unmeasured(&function, None);
+        return Ok(unmeasured(&function, None));
     }
     let shape = Shape::of(&function, options.future.as_ref())?;
     if let (Shape::Never | Shape::Closure, Some(key)) = (&shape, options.needs_result()) {
@@ -41,35 +41,46 @@ pub(super) fn function(
         return Err(syn::Error::new(key.span(), message));
     }
     let code = Code::new(options);
+    let result = named_result(&function, &shape, &code);
+    let checks_all = result.is_some() || options.needs_result().is_none();
+    let unmeasured = unmeasured(&function, code.check_only(result));
     if mode == Mode::Off {
-        let result = named_result(&function, &shape, &code);
-        return unmeasured(&function, code.check_only(result));
+        return Ok(unmeasured);
     }
-    let flow = Flow::of_block(&mut function.body);
-    let unfolded = unfold::function(&function, &shape, &flow, &code);
-    let expansion = Expansion {
-        function,
-        flow,
-        returns: local("__returns"),
-        code,
-        shape,
+    let unfolded = unfold::function(&function, &shape, &code);
+    let folded = || {
+        Expansion {
+            flow: Flow::of_block(&mut function.body),
+            function,
+            returns: local("__returns"),
+            code,
+            shape,
+        }
+        .expand()
     };
-    let expanded = expansion.expand();
-    Ok(Some(match unfolded {
-        Some(unfolded) => unfold::beside(&unfolded, &expanded),
-        None => expanded,
-    }))
+    // Unless all options are checked, a function that only they use would look like dead code.
+    let (compiled, read) = match (unfolded, checks_all) {
+        (Some(unfolded), true) => (unfolded, unmeasured),
+        (Some(unfolded), false) => (unfolded, folded()),
+        (None, true) => (folded(), unmeasured),
+        (None, false) => return Ok(folded()),
+    };
+    // Neither tool builds a program, and both should speak of the function that its author wrote.
+    Ok(quote! {
+        #[cfg(not(any(doc, clippy)))]
+        #compiled
+        #[cfg(any(doc, clippy))]
+        #read
+    })
 }
 
 /// Whether measuring would hide from another attribute macro what it looks for: a parameter's
 /// pattern, the future that the body ends in, or the word `async`.
 pub(super) fn obscures(function: &mut Function, options: &Options) -> bool {
     let shape = Shape::of(function, options.future.as_ref());
-    let flow = Flow::of_block(&mut function.body);
     matches!(shape, Ok(Shape::Future(..) | Shape::Boxed(_)))
-        || parameters::renames_any(&function.sig) && flow.hidden
-        || function.macros().all(|name| name == "instrument")
-            && unfold::is_needed(&function.sig, &flow, options)
+        || parameters::renames_any(&function.sig) && Flow::of_block(&mut function.body).hidden
+        || function.sig.asyncness.is_some() && function.macros().all(|name| name == "instrument")
 }
 
 /// A `Returns<T>` for the `T` that ends the call. A `return` that never runs lets the compiler fill
@@ -101,7 +112,7 @@ fn named_result(function: &Function, shape: &Shape, code: &Code) -> Option<Token
         .any(|hole| flow::mentions(ty.clone(), hole));
     (!is_open).then(|| match shape {
         Shape::Boxed(_) | Shape::Named => {
-            quote!(#private::Returns::<#ty>::new().by_type().result())
+            quote!(#private::Returns::<#ty>::new().by_type().__result())
         }
         _ => quote!(#private::any::<#ty>()),
     })
@@ -127,13 +138,14 @@ impl Expansion<'_> {
             Shape::Never | Shape::Closure => return self.in_return_position(),
             Shape::Value => {
                 let finish = self.code.finish(&quote!(&#value));
-                (self.declared_type(), quote!(#finish #check #value))
+                let result = code::relocated(&quote!(#value), code::at(&self.function.tail()));
+                (self.declared_type(), quote!(#finish #check #result))
             }
             Shape::Future(_, boxing) => (self.inferred_type(), self.measured(boxing.as_ref())),
             Shape::Boxed(Some(option)) => (self.declared_type(), self.boxed_as_told(*option)),
             Shape::Boxed(None) | Shape::Named => {
                 let (returns, finisher) = (&self.returns, self.code.finisher());
-                let end = quote!(#returns.by_type().end(#value, #call, #finisher));
+                let end = quote!(#returns.by_type().__end(#value, #call, #finisher));
                 (self.declared_type(), quote!(#check #end))
             }
         };
@@ -168,14 +180,13 @@ impl Expansion<'_> {
         match self.shape {
             Shape::Value | Shape::Never | Shape::Closure => None,
             Shape::Future(..) | Shape::Boxed(Some(_)) => Some(quote!(true)),
-            Shape::Boxed(None) | Shape::Named => Some(quote!(#returns.by_type().is_future())),
+            Shape::Boxed(None) | Shape::Named => Some(quote!(#returns.by_type().__is_future())),
         }
     }
 
     fn start(&self, is_future: Option<TokenStream>) -> TokenStream {
-        let begins = is_future.map_or(Begins::Now, Begins::AfterBuilding);
         self.code
-            .start(names::description(&self.function.attrs), begins)
+            .start(names::description(&self.function.attrs), is_future)
     }
 
     fn declared_type(&self) -> TokenStream {
@@ -228,7 +239,7 @@ impl Expansion<'_> {
         (may_be_one && options.future.is_none()).then(|| {
             quote!(if !#is_measured {
                 static __UNMEASURED: #private::Unmeasured = #private::Unmeasured::new(#name);
-                __UNMEASURED.check(&#value, #as_written);
+                __UNMEASURED.warn_if_future(&#value, #as_written);
             })
         })
     }
@@ -291,6 +302,7 @@ impl Expansion<'_> {
 
     /// Labels may use what the parameters' patterns bind, so the call starts inside as well.
     fn inside(&mut self, body: TokenStream) -> TokenStream {
+        parameters::excuse_assignments(&mut self.function);
         let parameters = parameters::move_in(&mut self.function.sig, &body);
         let start = self.start(self.is_future());
         quote!(#parameters #start #body)

@@ -6,7 +6,7 @@ use syn::parse::{Parse, ParseStream};
 use syn::{Block, Expr, ExprBlock, Stmt, Token, token};
 
 use super::Mode;
-use super::code::{Begins, Code};
+use super::code::Code;
 use super::flow::{self, Exits, Flow};
 use super::options::{Depth, Options};
 use crate::entries::{Entry, Value};
@@ -92,7 +92,7 @@ fn future(code: &Code, future: &Expr) -> TokenStream {
     let Code { private, call, .. } = code;
     let (declare_call, start, finisher) = (
         code.declare_call(),
-        code.start(None, Begins::AfterBuilding(quote!(true))),
+        code.start(None, Some(quote!(true))),
         code.finisher(),
     );
     quote!({
@@ -126,11 +126,8 @@ fn value(code: &Code, measured: Expr) -> TokenStream {
     let unseen = flow
         .hidden
         .then(|| quote!(#call.exit.unseen(#private::Outcome::#outcome);));
-    let (declare_call, start, finisher) = (
-        code.declare_call(),
-        code.start(None, Begins::Now),
-        code.finisher(),
-    );
+    let (declare_call, start, finisher) =
+        (code.declare_call(), code.start(None, None), code.finisher());
     let block = block.into_token_stream();
     quote!({
         #declare_call

@@ -116,7 +116,8 @@ impl Walker<'_> {
     fn rewrite_exit(&self, expr: &mut Expr, code: &Code, exits: &Exits) {
         let call = &code.call;
         let finish_with = |value: &mut Expr| *value = Expr::Verbatim(code.finish_early(value));
-        let finish_before = |jump: &Expr| Expr::Verbatim(quote!(({ #call.finish(false); #jump })));
+        let finish_before =
+            |jump: &Expr| Expr::Verbatim(quote!(({ #call.finish_call(false); #jump })));
         match (&mut *expr, exits) {
             (Expr::Await(wait), _) => {
                 *wait.base =
@@ -145,7 +146,7 @@ impl Walker<'_> {
                 let residual = quote_spanned!(span=> #private::from_residual(#part));
                 let leave = match exits {
                     Exits::Break(label) => quote!(break #label #residual),
-                    _ => quote!({ #call.finish(true); return #residual }),
+                    _ => quote!({ #call.finish_call(true); return #residual }),
                 };
                 // In a tuple, the operand's parentheses or braces do not become unnecessary.
                 *expr = Expr::Verbatim(quote_spanned! {span=>

@@ -3,6 +3,7 @@
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream, Parser};
+use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{AttrStyle, Attribute, Block, ItemImpl, Signature, Stmt, Token, Visibility, token};
 
@@ -115,18 +116,22 @@ impl Function {
             .iter()
             .all(|word| mentions(self.body.to_token_stream(), word));
         let inherits = indexes || asks;
-        let declared = self
-            .attrs
-            .iter()
-            .any(|attr| attr.path().is_ident("track_caller"));
-        self.sig.asyncness.is_none() && (inherits || declared)
+        self.sig.asyncness.is_none() && (inherits || self.has_attribute("track_caller"))
     }
 
     /// Whether it may implement a method that a trait declares `#[track_caller]`.
     pub(super) fn may_inherit_caller(&self) -> bool {
-        self.sig.asyncness.is_none()
-            && self.sig.receiver().is_some()
-            && matches!(self.vis, Visibility::Inherited)
+        self.sig.asyncness.is_none() && matches!(self.vis, Visibility::Inherited)
+    }
+
+    pub(super) fn has_attribute(&self, name: &str) -> bool {
+        self.attrs.iter().any(|attr| attr.path().is_ident(name))
+    }
+
+    /// Where an error about the returned value belongs.
+    pub(super) fn tail(&self) -> Span {
+        let end = || self.body.brace_token.span.close();
+        self.body.stmts.last().map_or_else(end, Spanned::span)
     }
 
     /// The last name in the path of each attribute that may be a macro.

@@ -2,7 +2,7 @@
 //!
 //! `options` and `function` parse. `shape` tells what a function returns, and `flow` how its body
 //! can be left. `expand` puts a measured body together from the pieces in `code`, `parameters`
-//! and `boxes`, and `unfold` does so for an `async fn` that would otherwise grow with its arguments.
+//! and `boxes`, and `unfold` does so for an `async fn`.
 
 mod boxes;
 mod code;
@@ -45,8 +45,8 @@ pub(crate) fn attribute(
     item: TokenStream,
 ) -> TokenStream {
     let expanded = match Item::parse(item.clone()) {
-        Item::Function(function) => annotated(depth, mode, args, *function),
-        Item::Impl(block) => impl_block::expand(depth, args, *block).map(Some),
+        Item::Function(function) => annotated(depth, mode, args, *function, &item),
+        Item::Impl(block) => impl_block::expand(depth, args, *block),
         Item::Other(keyword) => {
             let message = format!(
                 "`#[{depth}]` goes on a function, a method or an `impl` block; move it to one"
@@ -57,17 +57,17 @@ pub(crate) fn attribute(
             ))
         }
     };
-    or_as_written(expanded, item)
+    or_as_written(expanded, &item)
 }
 
 /// Expands a method of an annotated `impl` block that has no attribute of its own.
 pub(crate) fn inherited(mode: Mode, args: TokenStream, item: TokenStream) -> TokenStream {
     let expanded = match Item::parse(item.clone()) {
         Item::Function(function) => impl_block::options_for(&function, args)
-            .and_then(|options| expand::function(*function, &options, mode, false)),
-        _ => Ok(None),
+            .and_then(|options| expand::function(*function, &options, mode, Some(&item))),
+        _ => Ok(item.clone()),
     };
-    or_as_written(expanded, item)
+    or_as_written(expanded, &item)
 }
 
 fn annotated(
@@ -75,7 +75,8 @@ fn annotated(
     mode: Mode,
     args: TokenStream,
     mut function: Function,
-) -> syn::Result<Option<TokenStream>> {
+    written: &TokenStream,
+) -> syn::Result<TokenStream> {
     let mut errors = Errors::default();
     let mut entries = entries::parse(args.clone())?;
     let is_last = entries.extract_if(.., |entry| entry.key == LAST).count() > 0;
@@ -99,18 +100,20 @@ fn annotated(
             .attrs
             .push(parse_quote!(#[#runtime::#depth(#last, #args)]));
         function.attrs.extend(marker);
-        return Ok(Some(function.with_prologue(TokenStream::new())));
+        return Ok(function.with_prologue(TokenStream::new()));
     }
-    expand::function(function, &options, mode, marker.is_some())
+    expand::function(
+        function,
+        &options,
+        mode,
+        marker.is_none().then_some(written),
+    )
 }
 
 /// The user's item survives every error, so that editors keep working and no more errors follow.
-fn or_as_written(expanded: syn::Result<Option<TokenStream>>, item: TokenStream) -> TokenStream {
-    match expanded {
-        Ok(expanded) => expanded.unwrap_or(item),
-        Err(error) => {
-            let error = error.into_compile_error();
-            quote!(#error #item)
-        }
-    }
+fn or_as_written(expanded: syn::Result<TokenStream>, item: &TokenStream) -> TokenStream {
+    expanded.unwrap_or_else(|error| {
+        let error = error.into_compile_error();
+        quote!(#error #item)
+    })
 }

@@ -1,13 +1,14 @@
 //! Moves a function's parameters into the closure or `async` block that its body runs in, so that
 //! they are still dropped after its locals and temporaries, and from last to first.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Spacing, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::{
     Attribute, FnArg, Ident, Pat, PatIdent, PatType, ReceiverKind, Signature, Type, parse_quote,
 };
 
 use super::flow::mentions;
+use super::function::Function;
 use super::shape::bare;
 
 /// The first statements of the closure or block. May rename parameters in `sig`.
@@ -31,7 +32,7 @@ pub(super) fn move_in(sig: &mut Signature, body: &TokenStream) -> TokenStream {
                     plain_name(&typed.pat).filter(|name| mentions(body.clone(), &name.to_string()));
                 match used {
                     Some(name) if capturing && typed.attrs.is_empty() => {
-                        captured.push(name.to_token_stream())
+                        captured.push(name.to_token_stream());
                     }
                     _ => {
                         capturing = false;
@@ -51,11 +52,24 @@ pub(super) fn renames_any(sig: &Signature) -> bool {
     sig.inputs.iter().any(renamed)
 }
 
+/// A `_name` must stay unused, and an attribute about lints can cover only one binding of a name.
 pub(super) fn is_renamed(parameter: &PatType) -> bool {
     plain_name(&parameter.pat).is_none_or(|name| name.to_string().starts_with('_'))
+        || !parameter.attrs.iter().all(is_condition)
 }
 
-pub(super) fn plain_name(pattern: &Pat) -> Option<&Ident> {
+/// Whether it may remove its parameter.
+fn is_condition(attr: &Attribute) -> bool {
+    mentions(attr.meta.to_token_stream(), "cfg")
+}
+
+/// The attributes that a statement about this parameter needs.
+pub(super) fn conditions(parameter: &PatType) -> TokenStream {
+    let conditions = parameter.attrs.iter().filter(|attr| is_condition(attr));
+    quote!(#(#conditions)*)
+}
+
+fn plain_name(pattern: &Pat) -> Option<&Ident> {
     match pattern {
         Pat::Ident(PatIdent {
             by_ref: None,
@@ -72,39 +86,65 @@ pub(super) fn plain_name(pattern: &Pat) -> Option<&Ident> {
 
 /// Binds the parameter's pattern as a local, and leaves a plain name in its place.
 pub(super) fn bind_again(parameter: &mut PatType, index: usize) -> TokenStream {
-    let is = |attr: &Attribute, names: &[&str]| names.iter().any(|name| attr.path().is_ident(name));
+    let (is_renamed, conditions) = (is_renamed(parameter), conditions(parameter));
     let lints: Vec<_> = parameter
         .attrs
-        .extract_if(.., |attr| is(attr, &["allow", "expect", "warn", "deny"]))
+        .extract_if(.., |attr| !is_condition(attr))
         .collect();
-    let conditions: Vec<_> = parameter
-        .attrs
-        .iter()
-        .filter(|attr| is(attr, &["cfg"]))
-        .collect();
-    let conditions = quote!(#(#conditions)*);
-
     let pattern = (*parameter.pat).clone();
-    let (whole, source) = match plain_name(&pattern) {
-        // Clippy objects to a use of the user's own `_name`, and to binding it without an effect.
-        Some(name) if name.to_string().starts_with('_') => {
-            let name = Ident::new(&name.to_string(), Span::mixed_site());
-            *parameter.pat = parse_quote!(#name);
-            (None, quote!(::core::convert::identity(#name)))
+    let own_name = plain_name(&pattern).filter(|_| !is_renamed).cloned();
+    let name = own_name.unwrap_or(format_ident!("__arg{index}", span = Span::mixed_site()));
+    *parameter.pat = parse_quote!(#name);
+    // What the pattern leaves behind stays in this local, as it would in the parameter.
+    let whole = is_renamed.then(|| quote!(#conditions let mut #name = #name;));
+    quote!(#whole #conditions #(#lints)* let #pattern = #name;)
+}
+
+/// For a function whose body is about to capture its parameters. The compiler takes a field of a
+/// capture for never read, even if a destructor reads it.
+pub(super) fn excuse_assignments(function: &mut Function) {
+    let body = function.body.to_token_stream();
+    let assigned = |parameter: &FnArg| match parameter {
+        FnArg::Receiver(receiver) => {
+            receiver.mutability.is_some() && assigns_field(body.clone(), "self")
         }
-        Some(name) => {
-            *parameter.pat = parse_quote!(#name);
-            (None, name.to_token_stream())
-        }
-        None => {
-            let name = format_ident!("__arg{index}", span = Span::mixed_site());
-            *parameter.pat = parse_quote!(#name);
-            // What the pattern leaves behind stays in this local, as it would in the parameter.
-            (
-                Some(quote!(#conditions let mut #name = #name;)),
-                name.to_token_stream(),
-            )
+        // Only `move_in` captures these, and only in an `async fn`.
+        FnArg::Typed(typed) => {
+            function.sig.asyncness.is_some()
+                && !matches!(bare(&typed.ty), Type::Reference(_))
+                && plain_name(&typed.pat)
+                    .is_some_and(|name| assigns_field(body.clone(), &name.to_string()))
         }
     };
-    quote!(#whole #conditions #(#lints)* let #pattern = #source;)
+    if function.sig.inputs.iter().any(assigned) {
+        function
+            .attrs
+            .push(parse_quote!(#[allow(unused_assignments)]));
+    }
+}
+
+/// Whether there is a `name.field = ..` or the like, also in a macro.
+fn assigns_field(tokens: TokenStream, name: &str) -> bool {
+    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
+    let is_dot = |token: &TokenTree| matches!(token, TokenTree::Punct(dot) if dot.as_char() == '.');
+    tokens.iter().enumerate().any(|(at, token)| match token {
+        TokenTree::Group(group) => assigns_field(group.stream(), name),
+        TokenTree::Ident(ident) if ident == name => {
+            let rest = &tokens[at + 1..];
+            let fields = rest.chunks(2).take_while(|step| is_dot(&step[0])).count();
+            let signs = rest.iter().skip(2 * fields).map_while(|token| match token {
+                TokenTree::Punct(sign) => Some(sign),
+                _ => None,
+            });
+            let mut operator = String::new();
+            for sign in signs {
+                operator.push(sign.as_char());
+                if sign.spacing() == Spacing::Alone {
+                    break;
+                }
+            }
+            fields > 0 && operator.ends_with('=') && !["==", "!=", "<=", ">="].contains(&&*operator)
+        }
+        _ => false,
+    })
 }

@@ -251,22 +251,10 @@ fn may_be_an_alias(ty: &Type) -> bool {
 
 /// Whether a value of this type is neither a `Result` nor a future.
 pub(super) fn is_plain_data(ty: &Type) -> bool {
-    const PLAIN: [&str; 3] = ["Option", "Vec", "String"];
+    const PLAIN: &str = "Option String Vec bool char f32 f64 i8 i16 i32 i64 i128 isize \
+        u8 u16 u32 u64 u128 usize";
     match bare(ty) {
         Type::Array(_) | Type::Ptr(_) | Type::Reference(_) | Type::Tuple(_) => true,
-        _ => {
-            primitive_size(ty).is_some()
-                || last_segment(ty).is_some_and(|last| PLAIN.iter().any(|name| last.ident == name))
-        }
-    }
-}
-
-/// The most bytes that a number, a `bool` or a `char` takes up.
-pub(super) fn primitive_size(ty: &Type) -> Option<usize> {
-    const SMALL: &str = "bool char f32 f64 i8 i16 i32 i64 isize u8 u16 u32 u64 usize";
-    let name = last_segment(ty)?.ident.to_string();
-    match &*name {
-        "i128" | "u128" => Some(16),
-        _ => SMALL.split(' ').any(|small| small == name).then_some(8),
+        _ => last_segment(ty).is_some_and(|last| PLAIN.split(' ').any(|name| last.ident == name)),
     }
 }

@@ -1,119 +1,98 @@
 //! Writes an `async fn` as the `fn` that returns an `async` block, which is what it stands for.
 //!
-//! A future keeps room for all that it captured, and for each variable that was ever borrowed. So
-//! an argument is stored once more if it passes from an `async fn` into a nested block, or if a
-//! label borrows it there. Unfolded, there is one block, and the labels come before it.
+//! The block is then measured from outside, so no macro can hide an exit. Inside an `async fn`, a
+//! nested block would store the arguments once more, and so would a label that borrows one.
 //!
 //! ```text
 //! fn load(key: Key) -> impl Future<Output = T> {
-//!     call.reserve(SITE.find(labels));
-//!     measure(async move { let key = key; ... }, call)
+//!     unfolded(move |call| {               // runs at the first poll
+//!         call.start(SITE.find(labels));
+//!         async move { let key = key; ... }
+//!     })
 //! }
 //! ```
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    FnArg, Lifetime, ParenthesizedGenericArguments, Pat, PatIdent, PatType, ReceiverKind,
-    ReturnType, Signature, Type, TypeImplTrait, TypeReference, parse_quote,
+    FnArg, Lifetime, ParenthesizedGenericArguments, Pat, PatIdent, PatType, ReturnType, Signature,
+    Type, TypeImplTrait, TypeReference, parse_quote, parse_quote_spanned,
 };
 
-use super::code::{Begins, Code, local};
-use super::flow::Flow;
+use super::code::{self, Code, local};
 use super::function::Function;
 use super::options::{Depth, Options};
 use super::parameters;
 use super::shape::{self, InferUnnameable, Shape};
 use crate::names;
 
-/// What a call leaves over of the 128 bytes by which a future may grow.
-const SPARE_BYTES: usize = 48;
-
-/// Whether the arguments that would be stored once more may take up too much room.
-pub(super) fn is_needed(sig: &Signature, flow: &Flow, options: &Options) -> bool {
-    const REFERENCE: usize = 16;
-    let is_stored_again = |parameter: &&FnArg| match parameter {
-        _ if flow.hidden => true,
-        FnArg::Receiver(_) => options.labels_mention("self"),
-        FnArg::Typed(typed) => !in_labels(&typed.pat, options).is_empty(),
-    };
-    let size = |parameter: &FnArg| match parameter {
-        FnArg::Receiver(receiver) => {
-            matches!(receiver.kind, ReceiverKind::Reference(..)).then_some(REFERENCE)
-        }
-        FnArg::Typed(typed) => match shape::bare(&typed.ty) {
-            Type::Reference(_) => Some(REFERENCE),
-            other => shape::primitive_size(other),
-        },
-    };
-    let total: Option<usize> = sig.inputs.iter().filter(is_stored_again).map(size).sum();
-    sig.asyncness.is_some() && total.is_none_or(|bytes| bytes > SPARE_BYTES)
-}
-
-/// The measured function, if it needs to be unfolded and can be.
-pub(super) fn function(
-    function: &Function,
-    shape: &Shape,
-    flow: &Flow,
-    code: &Code,
-) -> Option<TokenStream> {
-    let Code { private, call, .. } = code;
-    if matches!(shape, Shape::Closure)
-        || !is_needed(&function.sig, flow, code.options)
-        || must_stay_async(function)
+/// The measured function, if it is an `async fn` that can be unfolded.
+pub(super) fn function(function: &Function, shape: &Shape, code: &Code) -> Option<TokenStream> {
+    if function.sig.asyncness.is_none()
+        || matches!(shape, Shape::Closure)
+        || must_stay_async(function, code.options)
     {
         return None;
     }
     let mut function = function.clone();
     let output = unfold_signature(&mut function.sig, code)?;
+    parameters::excuse_assignments(&mut function);
 
-    let mut start = code.start(names::description(&function.attrs), Begins::WhenPolled);
-    let mut bindings = TokenStream::new();
+    let mut start = code.start(names::description(&function.attrs), None);
+    // Captures are dropped in the order of their first mention, and after all locals.
+    let (mut captures, mut bindings) = (TokenStream::new(), TokenStream::new());
     for (index, parameter) in function.sig.inputs.iter_mut().enumerate() {
-        bindings.extend(match parameter {
-            // What is captured is dropped after all locals, as the first parameter should be.
+        match parameter {
             FnArg::Receiver(receiver) => {
-                let receiver = receiver.self_token;
-                quote!(let _ = &#receiver;)
+                let name = receiver.self_token;
+                captures.extend(quote!(let _ = &#name;));
+                bindings.extend(quote!(let _ = &#name;));
             }
-            FnArg::Typed(typed) => move_in(typed, index, &mut start, code),
-        });
+            FnArg::Typed(typed) => {
+                let (name, binding) = move_in(typed, index, &mut start, code);
+                let conditions = parameters::conditions(typed);
+                captures.extend(quote!(#conditions let _ = &#name;));
+                bindings.extend(binding);
+            }
+        }
     }
-    let (declare_call, finisher) = (code.declare_call(), code.finisher());
-    let (returns, body) = (local("__returns"), &function.body);
-    Some(function.with_statements(quote! {
-        #declare_call
+    let (run, returns, body) = (&code.run, local("__returns"), &function.body);
+    let span = code::at(&function.tail());
+    let (private, finisher) = (code.private_at(span), code.finisher());
+    Some(function.with_statements(quote_spanned! {span=>
         let #returns = #private::Returns::<#output>::new();
-        #start
-        #private::measure(
-            async move {
-                if false { return #returns.value(); }
-                #bindings
-                if false { #returns.value() } else #body
-            },
-            #call,
+        #private::unfolded(
             #returns,
+            move |#run| {
+                #captures
+                #start
+                async move {
+                    if false { return #returns.value(); }
+                    #bindings
+                    if false { #returns.value() } else #body
+                }
+            },
             #finisher,
         )
     }))
 }
 
-/// Both forms of a function. Documentation and Clippy get the one that is still an `async fn`.
-pub(super) fn beside(unfolded: &TokenStream, folded: &TokenStream) -> TokenStream {
-    quote! {
-        #[cfg(not(any(doc, clippy)))]
-        #unfolded
-        #[cfg(any(doc, clippy))]
-        #folded
-    }
-}
-
-/// Whether an attribute that has yet to expand may count on the signature as it is.
-fn must_stay_async(function: &Function) -> bool {
+fn must_stay_async(function: &Function, options: &Options) -> bool {
+    // An attribute that has yet to expand may count on the signature as it is.
     let is_ours = |name: &Ident| Depth::ALL.iter().any(|depth| *name == depth.to_string());
     let renames = parameters::renames_any(&function.sig);
-    function.macros().any(|name| renames || !is_ours(name))
+    let has_macro_below = function.macros().any(|name| renames || !is_ours(name));
+    let is_conditional_pattern = |parameter: &FnArg| {
+        matches!(parameter, FnArg::Typed(typed) if parameters::is_renamed(typed)
+            && !parameters::conditions(typed).is_empty()
+            && !in_labels(&typed.pat, options).is_empty())
+    };
+    // These attributes mean something else on a plain `fn`.
+    let changes_meaning = ["must_use", "track_caller"]
+        .iter()
+        .any(|name| function.has_attribute(name));
+    has_macro_below || changes_meaning || function.sig.inputs.iter().any(is_conditional_pattern)
 }
 
 /// Gives the future's output, or nothing if the signature means something else without `async`.
@@ -143,7 +122,8 @@ fn unfold_signature(sig: &mut Signature, code: &Code) -> Option<Type> {
         _ => quote!(#output),
     };
     // This `impl` is of edition 2024, so it captures every lifetime, as an `async fn` does.
-    sig.output = parse_quote!(-> impl ::core::future::Future<Output = #spelled>);
+    let span = code::at(&output);
+    sig.output = parse_quote_spanned!(span=> -> impl ::core::future::Future<Output = #spelled>);
     InferUnnameable.visit_type_mut(&mut output);
     Some(output)
 }
@@ -194,46 +174,48 @@ impl VisitMut for Opaque {
     }
 }
 
-/// Binds a parameter in the block, and lets the labels in `start` see what it binds before that.
+/// Lets the labels in `start` see what a parameter binds. Gives the parameter's new name, and the
+/// statements that bind it in the block.
 fn move_in(
     parameter: &mut PatType,
     index: usize,
     start: &mut TokenStream,
     code: &Code,
-) -> TokenStream {
-    let (mut pattern, is_renamed) = ((*parameter.pat).clone(), parameters::is_renamed(parameter));
-    let labelled = in_labels(&pattern, code.options);
+) -> (Pat, TokenStream) {
+    let mut pattern = (*parameter.pat).clone();
+    let (is_renamed, labelled) = (
+        parameters::is_renamed(parameter),
+        in_labels(&pattern, code.options),
+    );
+    let mut allowed = parameter.attrs.clone();
+    allowed.retain(|attr| attr.path().is_ident("allow"));
     let binding = parameters::bind_again(parameter, index);
+    let name = (*parameter.pat).clone();
     if labelled.is_empty() {
-        return binding;
+        return (name, binding);
     }
     if is_renamed {
+        if let Pat::Paren(alternatives) = pattern {
+            pattern = *alternatives.pat;
+        }
         // A guard sees the bindings with their own types, while nothing has moved yet.
-        let (argument, private) = (&parameter.pat, &code.private);
-        let names = Bindings::of(&mut pattern);
-        *start = quote!(match #argument {
-            #pattern if { #start false } => {
-                #(let _ = #names;)*
+        let (private, all) = (&code.private, Bindings::of(&mut pattern));
+        *start = quote!(match #name {
+            #(#allowed)* #pattern if { #start false } => {
+                #(let _ = #all;)*
                 #private::never()
             }
             _ => {}
         });
-    } else if matches!(
-        pattern,
-        Pat::Ident(PatIdent {
-            mutability: Some(_),
-            ..
-        })
-    ) {
-        let name = &parameter.pat;
+    } else if matches!(pattern, Pat::Ident(binding) if binding.mutability.is_some()) {
         *parameter.pat = parse_quote!(mut #name);
     }
     // As in any other function, an argument that only a label uses is not unused.
-    let conditions = parameter
-        .attrs
-        .iter()
-        .filter(|attr| attr.path().is_ident("cfg"));
-    quote!(#binding #(#conditions)* { #(let _ = #labelled;)* })
+    let conditions = parameters::conditions(parameter);
+    (
+        name,
+        quote!(#binding #conditions { #(let _ = #labelled;)* }),
+    )
 }
 
 /// The variables of `pattern` that labels may use.

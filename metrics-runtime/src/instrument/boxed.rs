@@ -79,7 +79,7 @@ macro_rules! boxed_futures {
 boxed_futures!([] Send Sync Unpin UnwindSafe RefUnwindSafe);
 
 /// A function's return type. Its methods are those below for a boxed future, and otherwise those
-/// of `Plain`, which it dereferences to.
+/// of `Plain`, which it dereferences to. A trait of the user's would win over those, hence the names.
 pub struct ByType<R>(Plain<R>);
 
 pub struct Plain<R>(Returns<R>);
@@ -102,29 +102,29 @@ impl<R> Deref for ByType<R> {
 
 impl<R: BoxedFuture> ByType<R> {
     #[inline(always)]
-    pub fn is_future(&self) -> bool {
+    pub fn __is_future(&self) -> bool {
         true
     }
 
     #[inline(always)]
-    pub fn end<S: Series>(&self, future: R, call: Call<S>, finish: Finish<S, R::Output>) -> R {
+    pub fn __end<S: Series>(&self, future: R, call: Call<S>, finish: Finish<S, R::Output>) -> R {
         future.measured(call, finish)
     }
 
     /// What ends the call, for code that never runs.
-    pub fn result(&self) -> R::Output {
+    pub fn __result(&self) -> R::Output {
         never()
     }
 }
 
 impl<R> Plain<R> {
     #[inline(always)]
-    pub fn is_future(&self) -> bool {
+    pub fn __is_future(&self) -> bool {
         false
     }
 
     #[inline(always)]
-    pub fn end<S: Series>(
+    pub fn __end<S: Series>(
         &self,
         value: R,
         mut call: Call<S>,
@@ -135,7 +135,7 @@ impl<R> Plain<R> {
     }
 
     /// What ends the call, for code that never runs.
-    pub fn result(&self) -> R {
+    pub fn __result(&self) -> R {
         self.0.value()
     }
 }

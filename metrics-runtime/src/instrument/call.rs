@@ -81,12 +81,6 @@ impl<S: Series> Run<S> {
         });
     }
 
-    /// For a function that does nothing before its future is polled.
-    #[inline(always)]
-    pub fn reserve(&mut self, series: Option<S>) {
-        self.series = series;
-    }
-
     #[inline(always)]
     fn begin(&mut self, phase: Phase) {
         self.phase = phase;
@@ -119,7 +113,7 @@ impl<S: Series> Call<S> {
     }
 
     #[inline(always)]
-    pub fn finish(&mut self, failed: bool) {
+    pub fn finish_call(&mut self, failed: bool) {
         if let Some(series) = self.run.series.take() {
             end(series, self.run.since, outcome_of(failed));
         }
@@ -133,8 +127,7 @@ impl<S: Series> Call<S> {
     }
 
     #[inline(always)]
-    pub(super) fn resume(&mut self) {
-        self.exit.suspended = false;
+    pub(super) fn begin_if_unpolled(&mut self) {
         if self.run.phase == Phase::Unpolled {
             self.run.begin(Phase::Running);
         }

@@ -93,16 +93,27 @@ impl<F: Future, S: Series, E: Fn(&mut Call<S>, &F::Output)> Future for Measured<
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
-        this.call.resume();
-        let polling = Polling(this.call);
-        let poll = this.future.poll(context);
-        match &poll {
-            Poll::Ready(output) => (this.finish)(polling.0, output),
-            Poll::Pending => polling.0.exit.suspended = true,
-        }
-        std::mem::forget(polling);
-        poll
+        this.call.begin_if_unpolled();
+        poll_measured(this.future, this.call, this.finish, context)
     }
+}
+
+#[inline(always)]
+pub(super) fn poll_measured<F: Future, S: Series>(
+    future: Pin<&mut F>,
+    call: &mut Call<S>,
+    finish: &impl Fn(&mut Call<S>, &F::Output),
+    context: &mut Context<'_>,
+) -> Poll<F::Output> {
+    call.exit.suspended = false;
+    let polling = Polling(call);
+    let poll = future.poll(context);
+    match &poll {
+        Poll::Ready(output) => finish(polling.0, output),
+        Poll::Pending => polling.0.exit.suspended = true,
+    }
+    std::mem::forget(polling);
+    poll
 }
 
 /// The clone is a call of its own.

@@ -20,6 +20,7 @@ mod path;
 mod question_mark;
 mod returns;
 mod site;
+mod unfolded;
 mod unmeasured;
 
 pub use std::boxed::Box;
@@ -34,6 +35,7 @@ pub use label::{LabelText, Labelling, label};
 pub use question_mark::{Branch, branch, from_residual};
 pub use returns::{Never, Returns, any, is_err, is_error, never, of_error, of_result};
 pub use site::{LabelledSite, Site};
+pub use unfolded::unfolded;
 pub use unmeasured::Unmeasured;
 
 pub use crate::data::Outcome;

@@ -31,7 +31,7 @@ impl Unmeasured {
     ///
     /// Asking for the trait would add the lifetime bounds of its impl to the user's function.
     #[inline(always)]
-    pub fn check<T>(&self, _: &T, as_written: bool) {
+    pub fn warn_if_future<T>(&self, _: &T, as_written: bool) {
         let name = type_name::<T>();
         let is_future = as_written
             || name

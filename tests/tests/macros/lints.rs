@@ -1,4 +1,4 @@
-//! Generated code adds no warning, and takes none away. Clippy runs over this file too.
+//! An attribute adds no warning, and takes none away. Clippy runs over this file too.
 
 #![deny(
     warnings,
@@ -96,7 +96,7 @@ fn unused() {
 }
 
 #[metered]
-#[expect(unused_variables)]
+#[expect(unused_variables, clippy::needless_pass_by_value)]
 fn unused_argument(text: String) {
     opaque!();
 }
@@ -126,6 +126,85 @@ async fn used_mut_later(mut text: String, (first, mut second): (u8, u8)) -> (Str
     text.push('x');
     second += 1;
     (text, second)
+}
+
+/// Its destructor reads what `commit` assigns.
+struct Transaction {
+    is_done: bool,
+}
+
+impl Drop for Transaction {
+    fn drop(&mut self) {
+        assert!(self.is_done);
+    }
+}
+
+#[metered]
+impl Transaction {
+    async fn commit_later(mut self) {
+        pause().await;
+        opaque!(self.is_done = true);
+    }
+
+    fn commit(mut self, refuse: bool) -> Result<(), Fault> {
+        self.is_done = true;
+        if refuse {
+            bail!(Fault::Full);
+        }
+        Ok(())
+    }
+}
+
+#[metered(labels(user = userId.len(), first))]
+async fn linted_parameters(
+    #[allow(non_snake_case)] userId: String,
+    #[cfg_attr(test, expect(unused_variables))] spare: String,
+    #[cfg_attr(test, cfg(false))] absent: Missing,
+    (Ok(first) | Err(first)): Result<u8, u8>,
+) -> String {
+    pause().await;
+    userId
+}
+
+#[metered]
+#[must_use]
+async fn acquire() -> bool {
+    pause().await;
+    true
+}
+
+/// Clippy speaks of these as they are written.
+#[metered]
+#[expect(clippy::unused_async, clippy::needless_return)]
+async fn clumsy() -> Option<u8> {
+    opaque!();
+    return Some(1);
+}
+
+#[metered]
+async fn yields_a_future() -> std::future::Ready<()> {
+    opaque!(pause().await);
+    std::future::ready(())
+}
+
+#[test]
+fn warnings_about_async_functions_are_the_same() {
+    block_on(Transaction { is_done: false }.commit_later());
+    assert!(Transaction { is_done: false }.commit(false).is_ok());
+    assert_eq!(
+        block_on(linted_parameters("a".into(), String::new(), Err(2))),
+        "a"
+    );
+    assert_eq!(
+        outcomes(here!("linted_parameters{user=1,first=2}")),
+        [1, 0, 0, 0]
+    );
+    #[expect(unused_must_use)]
+    block_on(async {
+        acquire().await;
+    });
+    assert_eq!(block_on(clumsy()), Some(1));
+    block_on(block_on(yields_a_future()));
 }
 
 #[metered]

@@ -48,4 +48,10 @@ async fn unfolded(text: String) -> Result<u8, ()> {
     Ok(text)
 }
 
+#[timed]
+fn wrong_lifetime<'a>(first: &'a str, second: &str) -> &'a str {
+    println!("{first}");
+    second
+}
+
 fn main() {}

@@ -231,18 +231,18 @@ fn a_trait_passes_track_caller_on_to_what_the_body_calls() {
 
     trait Checked {
         #[track_caller]
-        fn check(&self) -> Option<u32>;
+        fn check(number: Self) -> Option<u32>;
     }
 
     impl Checked for u8 {
         #[measure]
-        fn check(&self) -> Option<u32> {
-            opaque!(self.checked_sub(1)?);
+        fn check(number: u8) -> Option<u32> {
+            opaque!(number.checked_sub(1)?);
             Some(blamed())
         }
     }
 
-    assert_eq!([0.check(), 1.check()], [None, Some(line!())]);
+    assert_eq!([u8::check(0), u8::check(1)], [None, Some(line!())]);
     assert_eq!(outcomes(here!("u8.Checked.check")), [2, 0, 0, 0]);
 }
 

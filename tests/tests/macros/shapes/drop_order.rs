@@ -105,9 +105,9 @@ macro_rules! subject {
 }
 
 subject!(unmeasured, [], [], u8);
-subject!(in_place, [#[measure]], [], u8);
-subject!(unfolded, [#[measure]], [opaque!();], u8);
+subject!(unfolded, [#[measure]], [], u8);
 // A macro in its signature keeps an `async fn` from unfolding.
+subject!(in_place, [#[measure]], [], opaque!(u8));
 subject!(nested, [#[measure]], [opaque!();], opaque!(u8));
 
 #[test]

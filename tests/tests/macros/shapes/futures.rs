@@ -16,7 +16,6 @@ use crate::support::*;
 type Done = Result<(), ()>;
 type Alias<'a> = Pin<Box<dyn Future<Output = Done> + Send + 'a>>;
 
-/// As an argument it makes an `async fn` with a macro unfold, since its size is unknown.
 #[derive(Clone, Copy)]
 enum End {
     Ok,
@@ -95,6 +94,7 @@ macro_rules! checked {
     )*};
 }
 
+// A macro in its signature keeps an `async fn` from unfolding.
 checked! {
     #[measure]
     [async fn] asynchronous(end: End) -> Done { job(end).await?; Ok(()) }
@@ -106,7 +106,10 @@ checked! {
     [async fn] hidden_return(end: End) -> Done { if job(end).await.is_err() { bail!(()) } Ok(()) }
 
     #[measure]
-    [async fn] hidden_and_folded(end: opaque!(End)) -> Done { if opaque!(job(end).await).is_err() { bail!(()) } Ok(()) }
+    [async fn] folded(end: opaque!(End)) -> Done { job(end).await?; Ok(()) }
+
+    #[measure]
+    [async fn] folded_with_hidden_exits(end: opaque!(End)) -> Done { if opaque!(job(end).await).is_err() { bail!(()) } Ok(()) }
 
     #[measure]
     [fn] opaque(end: End) -> impl Future<Output = Done> + Send + 'static { job(end) }
@@ -388,12 +391,12 @@ fn bounds() {
 #[test]
 fn an_async_fn_stays_unwind_safe() {
     #[measure]
-    async fn in_place() {
+    async fn in_place() -> opaque!(()) {
         std::future::ready(()).await;
     }
 
     #[measure]
-    async fn nested() {
+    async fn nested() -> opaque!(()) {
         opaque!(std::future::ready(()).await);
     }
 
@@ -405,6 +408,36 @@ fn an_async_fn_stays_unwind_safe() {
     let (in_place, nested, unfolded) = (in_place(), nested(), unfolded(String::new()));
     let run = || (block_on(in_place), block_on(nested), block_on(unfolded));
     assert!(std::panic::catch_unwind(run).is_ok());
+}
+
+#[test]
+fn an_async_fn_does_nothing_before_its_first_poll() {
+    #[measure(labels(name, state = state.replace(9)), max_series = 1)]
+    async fn lazy(name: String, state: &Cell<u8>) {}
+
+    let prefix = here!("an_async_fn_does_nothing_before_its_first_poll.lazy");
+    let state = Cell::new(0);
+    drop(lazy("dropped".into(), &state));
+    let future = lazy("polled".into(), &state);
+    assert_eq!((state.replace(1), named(prefix)), (0, vec![]));
+    block_on(future);
+    assert_eq!(named(prefix), ["{name=polled,state=1}"]);
+}
+
+#[test]
+fn a_label_that_panics_ends_its_future() {
+    fn failing() -> u8 {
+        fail()
+    }
+
+    #[measure(labels(code = failing()))]
+    async fn subject(_held: Rc<()>) {}
+
+    let held = Rc::new(());
+    let mut future = Box::pin(subject(held.clone()));
+    assert_fails(|| poll_once(future.as_mut()));
+    assert_eq!(Rc::strong_count(&held), 1);
+    assert!(std::panic::catch_unwind(AssertUnwindSafe(|| poll_once(future.as_mut()))).is_err());
 }
 
 #[measure]

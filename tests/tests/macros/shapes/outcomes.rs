@@ -1,5 +1,7 @@
 //! Each way out of a plain function is recorded once, with the right outcome.
 
+#![expect(clippy::needless_return, reason = "each kind of exit is under test")]
+
 use std::ops::ControlFlow;
 use std::panic::Location;
 use std::task::Poll;

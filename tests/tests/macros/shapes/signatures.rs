@@ -15,7 +15,7 @@ macro_rules! both_ways {
             use super::*;
 
             #[derive(Default)]
-            struct Store {
+            pub struct Store {
                 items: Vec<u8>,
                 name: String,
             }
@@ -75,7 +75,7 @@ macro_rules! both_ways {
 
             #[measure]
             #[allow(clippy::toplevel_ref_arg)]
-            fn patterns<'a>(
+            pub fn patterns<'a>(
                 (a, mut b): (u8, u8),
                 &[c, ..]: &[u8; 2],
                 Store { items, .. }: Store,
@@ -122,7 +122,7 @@ macro_rules! both_ways {
             }
 
             #[measure]
-            fn coerced(text: &Rc<String>) -> &str {
+            pub fn coerced(text: &Rc<String>) -> &str {
                 $($first)*
                 text
             }
@@ -280,7 +280,46 @@ mod bare {
     #[super::measure(crate = renamed::inner, labels(text = text.trim()), error_labels(code))]
     pub async fn parse(text: &str) -> ::std::result::Result<u8, u8> {
         let Some = Some;
-        ::std::result::Result::Ok(text.parse::<u8>().map_err(|_| 7)?)
+        ::std::result::Result::Ok(text.parse::<u8>().map_err(|_| 7)? + 1)
+    }
+}
+
+mod crowded {
+    use super::*;
+
+    /// Its methods would win over inherent ones that take a reference.
+    #[allow(dead_code)]
+    trait Everything: Sized {
+        fn finish(self) {}
+        fn end(self) {}
+        fn check(self) {}
+    }
+
+    impl<T> Everything for T {}
+
+    #[measure]
+    fn named() -> std::time::Duration {
+        WORK
+    }
+
+    #[measure]
+    fn plain() {}
+
+    macro_rules! namesakes {
+        ($first:ident) => {
+            #[measure]
+            async fn twice($first: String, _spare: String) {}
+        };
+    }
+
+    namesakes!(_spare);
+
+    #[test]
+    fn the_users_names_do_not_get_in_the_way() {
+        assert_eq!(named(), WORK);
+        plain();
+        block_on(twice(String::new(), String::new()));
+        assert_eq!(["named", "plain", "twice"].map(|name| outcomes(here!(name))), [[1, 0, 0, 0]; 3]);
     }
 }
 

@@ -107,10 +107,7 @@ compared! {
         store((page, count)).await
     }
 
-    #[measure(labels(a, b, c), is_error = Result::is_err)]
-    as_many_as_stay_folded(a: &str, b: &str, c: &str) = ("a", "b", "c") => { store((a, b, c)).await }
-
-    #[measure(labels(a))]
+    #[measure(labels(a), is_error = Result::is_err)]
     many_references(a: &str, b: &str, c: &str, d: &str, e: &str, f: &str, g: &str, h: &str) = ("", "", "", "", "", "", "", "") => {
         store([a, b, c, d, e, f, g, h]).await
     }
