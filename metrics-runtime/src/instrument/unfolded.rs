@@ -14,6 +14,8 @@ pin_project! {
     /// The arguments move from `begin` into `future`, so the two can share their room.
     #[project = Stage]
     #[project_replace = Left]
+    // With its tag hidden inside `F`, the optimiser would copy all of `F` to move a new one.
+    #[repr(usize)]
     pub enum Unfolded<B, F, S: Series, E> {
         Unpolled { begin: B, finish: E },
         Running {
