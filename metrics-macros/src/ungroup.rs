@@ -5,8 +5,8 @@
 
 use std::mem;
 
-use syn::Expr;
 use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, Stmt, parse_quote};
 
 pub(crate) struct Ungroup;
 
@@ -16,6 +16,12 @@ impl VisitMut for Ungroup {
             && group.attrs.is_empty()
         {
             *expr = mem::replace(&mut group.expr, Expr::PLACEHOLDER);
+            // Out of its group, a `$block` around a lone expression has "unnecessary braces".
+            if let Expr::Block(fragment) = expr
+                && let [Stmt::Expr(_, None)] = fragment.block.stmts[..]
+            {
+                fragment.block.stmts.insert(0, parse_quote!(();));
+            }
         }
         visit_mut::visit_expr_mut(self, expr);
     }

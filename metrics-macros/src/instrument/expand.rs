@@ -10,7 +10,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Expr, Lifetime, ReturnType};
+use syn::{Expr, Lifetime, ReturnType, parse_quote};
 
 use super::code::{self, Code, local};
 use super::flow::{self, Exits, Flow};
@@ -66,10 +66,11 @@ pub(super) fn function(
         (None, false) => return Ok(folded()),
     };
     // Neither tool builds a program, and both should speak of the function that its author wrote.
+    // A `cfg` on the one that stays would cost it its doctests, and earn it a badge on docs.rs.
     Ok(quote! {
-        #[cfg(not(any(doc, clippy)))]
+        #[cfg_attr(any(doc, clippy), cfg(false))]
         #compiled
-        #[cfg(any(doc, clippy))]
+        #[cfg_attr(not(any(doc, clippy)), cfg(false))]
         #read
     })
 }
@@ -102,15 +103,12 @@ fn result_type(shape: &Shape, code: &Code) -> TokenStream {
 /// An expression of the type that ends the call, if the signature gives all of it.
 fn named_result(function: &Function, shape: &Shape, code: &Code) -> Option<TokenStream> {
     let private = &code.private;
+    let unit = Box::new(parse_quote!(()));
     let ty = match (shape, &function.sig.output) {
-        (Shape::Future(output, _), _) => output.to_token_stream(),
-        (_, ReturnType::Type(_, ty)) => ty.to_token_stream(),
-        (_, ReturnType::Default) => quote!(()),
+        (Shape::Future(ty, _), _) | (_, ReturnType::Type(_, ty)) => ty,
+        (_, ReturnType::Default) => &unit,
     };
-    let is_open = ["impl", "_"]
-        .iter()
-        .any(|hole| flow::mentions(ty.clone(), hole));
-    (!is_open).then(|| match shape {
+    (!shape::is_open(ty)).then(|| match shape {
         Shape::Boxed(_) | Shape::Named => {
             quote!(#private::Returns::<#ty>::new().by_type().__result())
         }

@@ -170,7 +170,8 @@ impl Function {
         let (body, statements) = (&self.body, &self.body.stmts);
         // Braces keep the body's items from coming after a statement, but are linted around a
         // lone expression.
-        if statements.len() > 1 && !prologue.is_empty() {
+        let has_items = statements.iter().any(|each| matches!(each, Stmt::Item(_)));
+        if has_items && statements.len() > 1 && !prologue.is_empty() {
             self.with_statements(quote!(#prologue #body))
         } else {
             self.with_statements(quote!(#prologue #(#statements)*))

@@ -3,8 +3,10 @@
 
 use proc_macro2::{Spacing, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
+use syn::visit_mut::VisitMut;
 use syn::{
-    Attribute, FnArg, Ident, Pat, PatIdent, PatType, ReceiverKind, Signature, Type, parse_quote,
+    Attribute, FnArg, Ident, Pat, PatIdent, PatType, PatWild, ReceiverKind, Signature, Type,
+    parse_quote,
 };
 
 use super::flow::mentions;
@@ -91,13 +93,28 @@ pub(super) fn bind_again(parameter: &mut PatType, index: usize) -> TokenStream {
         .attrs
         .extract_if(.., |attr| !is_condition(attr))
         .collect();
-    let pattern = (*parameter.pat).clone();
+    let mut pattern = (*parameter.pat).clone();
+    Wildcards.visit_pat_mut(&mut pattern);
     let own_name = plain_name(&pattern).filter(|_| !is_renamed).cloned();
     let name = own_name.unwrap_or(format_ident!("__arg{index}", span = Span::mixed_site()));
     *parameter.pat = parse_quote!(#name);
     // What the pattern leaves behind stays in this local, as it would in the parameter.
     let whole = is_renamed.then(|| quote!(#conditions let mut #name = #name;));
-    quote!(#whole #conditions #(#lints)* let #pattern = #name;)
+    // Clippy objects to binding a `_name` without an effect.
+    let source = match plain_name(&pattern) {
+        Some(_) if is_renamed => quote!(::core::convert::identity(#name)),
+        _ => quote!(#name),
+    };
+    quote!(#whole #conditions #(#lints)* let #pattern = #source;)
+}
+
+/// Makes each `_` look generated. In a `let`, the compiler refuses one that stands for a lock.
+struct Wildcards;
+
+impl VisitMut for Wildcards {
+    fn visit_pat_wild_mut(&mut self, wildcard: &mut PatWild) {
+        wildcard.underscore_token = Default::default();
+    }
 }
 
 /// For a function whose body is about to capture its parameters. The compiler takes a field of a

@@ -1,7 +1,6 @@
 //! What a function returns, as far as its syntax tells.
 
 use proc_macro2::Span;
-use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
@@ -10,7 +9,6 @@ use syn::{
 };
 
 use super::boxes;
-use super::flow::mentions;
 use super::function::Function;
 
 type Bounds = Punctuated<TypeParamBound, Token![+]>;
@@ -172,9 +170,26 @@ impl VisitMut for InferUnnameable {
     fn visit_type_mut(&mut self, ty: &mut Type) {
         match ty {
             Type::ImplTrait(_) | Type::Never(_) => *ty = parse_quote!(_),
+            Type::Paren(_) if matches!(bare(ty), Type::ImplTrait(_)) => *ty = parse_quote!(_),
             _ => visit_mut::visit_type_mut(self, ty),
         }
     }
+}
+
+/// Whether a part of this type is one that a body cannot name.
+pub(super) fn is_open(ty: &Type) -> bool {
+    struct Search(bool);
+
+    impl VisitMut for Search {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            self.0 |= matches!(ty, Type::ImplTrait(_) | Type::Infer(_) | Type::Macro(_));
+            visit_mut::visit_type_mut(self, ty);
+        }
+    }
+
+    let mut search = Search(false);
+    search.visit_type_mut(&mut ty.clone());
+    search.0
 }
 
 fn is_pinned_future(ty: &Type) -> bool {
@@ -242,11 +257,11 @@ pub(super) fn names_a_future(sig: &Signature) -> bool {
     }
 }
 
-/// With an `impl` in it, the compiler would not know the type in time.
+/// If the type is open, the compiler would not know it in time.
 fn may_be_an_alias(ty: &Type) -> bool {
     last_segment(ty).is_some_and(|last| last.ident != "Result" && last.ident != "Self")
         && !is_plain_data(ty)
-        && !mentions(ty.to_token_stream(), "impl")
+        && !is_open(ty)
 }
 
 /// Whether a value of this type is neither a `Result` nor a future.

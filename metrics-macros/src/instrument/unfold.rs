@@ -191,6 +191,9 @@ fn move_in(
     allowed.retain(|attr| attr.path().is_ident("allow"));
     let binding = parameters::bind_again(parameter, index);
     let name = (*parameter.pat).clone();
+    if !is_renamed && matches!(&pattern, Pat::Ident(binding) if binding.mutability.is_some()) {
+        *parameter.pat = parse_quote!(mut #name);
+    }
     if labelled.is_empty() {
         return (name, binding);
     }
@@ -207,8 +210,6 @@ fn move_in(
             }
             _ => {}
         });
-    } else if matches!(pattern, Pat::Ident(binding) if binding.mutability.is_some()) {
-        *parameter.pat = parse_quote!(mut #name);
     }
     // As in any other function, an argument that only a label uses is not unused.
     let conditions = parameters::conditions(parameter);

@@ -173,6 +173,12 @@ async fn acquire() -> bool {
     true
 }
 
+#[metered(error_labels(fault))]
+#[expect(clippy::needless_return, clippy::unnecessary_wraps)]
+fn borrowed(text: &str) -> Result<std::borrow::Cow<'_, str>, Fault> {
+    return Ok(text.into());
+}
+
 /// Clippy speaks of these as they are written.
 #[metered]
 #[expect(clippy::unused_async, clippy::needless_return)]
@@ -185,6 +191,15 @@ async fn clumsy() -> Option<u8> {
 async fn yields_a_future() -> std::future::Ready<()> {
     opaque!(pause().await);
     std::future::ready(())
+}
+
+#[metered]
+#[expect(clippy::future_not_send)]
+async fn ignores_a_lock<'a>(
+    (_, text): (std::sync::MutexGuard<'_, ()>, &'a str),
+) -> &'a (impl AsRef<str> + ?Sized) {
+    pause().await;
+    text
 }
 
 #[test]
@@ -204,7 +219,13 @@ fn warnings_about_async_functions_are_the_same() {
         acquire().await;
     });
     assert_eq!(block_on(clumsy()), Some(1));
+    assert!(borrowed("").is_ok());
     block_on(block_on(yields_a_future()));
+    let lock = std::sync::Mutex::new(());
+    assert_eq!(
+        block_on(ignores_a_lock((lock.lock().unwrap(), "a"))).as_ref(),
+        "a"
+    );
 }
 
 #[metered]

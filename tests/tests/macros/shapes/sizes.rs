@@ -33,7 +33,7 @@ async fn store<T>(value: T) -> Result<usize, ()> {
 /// Declares each function as written and measured, with and without a macro that hides its exits.
 macro_rules! compared {
     ($($(#[$options:meta])+ $name:ident $parameters:tt = $arguments:tt => $body:block)*) => {$(
-        #[allow(unused_braces, unused_variables, clippy::too_many_arguments)]
+        #[allow(unused_variables, clippy::too_many_arguments)]
         mod $name {
             use super::*;
 
