@@ -108,7 +108,8 @@ fn prometheus_reads_back_known_values() {
         ("a_b_twice_total{a_b='2',exported_a_b='1'}", 49.0),
         ("bounded_bucket{exported_le='x',le='+Inf'}", 1.0),
         ("seconds", f64::NEG_INFINITY),
-        ("map{p='50'}", 4.0),
+        ("map{p='50',duplicate=''}", 2.0),
+        ("map{p='50',duplicate='2'}", 4.0),
         ("negative_value", -50.0),
         ("idle_seconds_count", 0.0),
     ] {
