@@ -8,10 +8,10 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::io;
 use std::pin::{Pin, pin};
-use std::process::Command;
 use std::task::{Context, Waker};
 
 use metertree::{Counter, Label, Metrics, counted, metered, timed};
+use metertree_tests::process::in_own_process;
 
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
@@ -118,22 +118,16 @@ fn the_allocator_itself_is_measured() {
 
 #[test]
 fn a_first_global_in_the_allocator_is_explained_instead_of_hanging() {
-    const CHILD: &str = "METERTREE_TEST_CHILD";
     let allocate = || {
         COUNTS_BYTES.set(true);
         drop(std::hint::black_box(Box::new([0_u8; 100])));
         COUNTS_BYTES.set(false);
     };
-    if std::env::var_os(CHILD).is_some() {
-        return allocate();
-    }
+    let Some(mut test) = in_own_process(allocate) else {
+        return;
+    };
     let scratch = tempfile::tempdir().unwrap();
-    let child = Command::new(std::env::current_exe().unwrap())
-        .arg("a_first_global")
-        .env(CHILD, "1")
-        .current_dir(&scratch)
-        .output()
-        .unwrap();
+    let child = test.current_dir(&scratch).output().unwrap();
     let said = String::from_utf8_lossy(&child.stderr);
     assert!(
         said.contains("Heap::global()` was called during its own first call"),

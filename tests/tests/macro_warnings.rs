@@ -8,7 +8,8 @@ use std::sync::Mutex;
 
 use futures_util::FutureExt;
 use futures_util::future::FusedFuture;
-use metertree::timed;
+use metertree::{Registry, timed};
+use metertree_tests::problems;
 
 struct Lines(Mutex<Vec<String>>);
 
@@ -73,7 +74,8 @@ fn each_is_named_once_with_the_option_that_helps() {
         assert_eq!(futures.map(FutureExt::now_or_never), [Some(1); 4]);
     }
 
-    let snapshot = metertree::snapshot();
+    // Reading the registry is what logs its problems.
+    assert_eq!(problems::of(Registry::global(), "unmeasured_future"), 3);
     let lines = LINES.0.lock().unwrap();
     let expected = ["`named` at ", "`fused` at ", "`generic` at "];
     assert_eq!(lines.len(), expected.len(), "{lines:#?}");
@@ -84,6 +86,4 @@ fn each_is_named_once_with_the_option_that_helps() {
             "{line}"
         );
     }
-    let problems = snapshot.find("metertree.problems", &[("cause", "unmeasured_future")]);
-    assert_eq!(problems.unwrap().total().count(), Some(3));
 }

@@ -1,5 +1,8 @@
 //! A binary with the name of its package's library, as `src/main.rs` has beside `src/lib.rs`.
 
+use metertree::Registry;
+use metertree_tests::problems;
+
 mod namesake {
     #[metertree::counted]
     pub fn run() {
@@ -15,6 +18,5 @@ fn one_path_in_a_library_and_its_binary_gives_two_series() {
     let count = |name| snapshot.get(name).unwrap().total().count();
     assert_eq!(count("metertree_tests.namesake.run"), Some(1));
     assert_eq!(count("metertree_tests.namesake.run@namesake.rs:3"), Some(2));
-    let clashes = snapshot.find("metertree.problems", &[("cause", "name_clash")]);
-    assert_eq!(clashes.unwrap().total().count(), Some(1));
+    assert_eq!(problems::of(Registry::global(), "name_clash"), 1);
 }

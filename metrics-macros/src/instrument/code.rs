@@ -56,11 +56,7 @@ impl<'a> Code<'a> {
 
     /// Finds the series and starts the call. If the expression `future` is true, the call starts
     /// only at the first poll of the future that is built next.
-    pub(super) fn start(
-        &self,
-        description: Option<String>,
-        future: Option<TokenStream>,
-    ) -> TokenStream {
+    pub(super) fn start(&self, description: Option<String>, future: impl ToTokens) -> TokenStream {
         let Self {
             private,
             run,
@@ -83,12 +79,8 @@ impl<'a> Code<'a> {
             )
         };
         let (marker, declaration) = self.declaration(description, &keys);
-        let (begin, future) = match future {
-            Some(future) => (quote!(prepare), quote!(#future,)),
-            None => (quote!(start), quote!()),
-        };
         let start = quote! {
-            #run.#begin(#future {
+            #run.start(#future, {
                 #marker
                 static __SITE: #private::#site = <#private::#site>::new(&#declaration);
                 &__SITE

@@ -2,9 +2,9 @@
 //!
 //! ```text
 //! let mut call = Call::new();          // records a panic or a cancellation when dropped
-//! call.start(SITE.find(labels));
+//! call.start(false, SITE.find(labels));
 //! let value = 'body: { ... };          // or a closure, or an `async` block
-//! call.finish(value is Err);
+//! call.finish_call(value is Err);
 //! value
 //! ```
 
@@ -173,16 +173,16 @@ impl Expansion<'_> {
     }
 
     /// Whether the function returns a future that is measured, as an expression.
-    fn is_future(&self) -> Option<TokenStream> {
+    fn is_future(&self) -> TokenStream {
         let returns = &self.returns;
         match self.shape {
-            Shape::Value | Shape::Never | Shape::Closure => None,
-            Shape::Future(..) | Shape::Boxed(Some(_)) => Some(quote!(true)),
-            Shape::Boxed(None) | Shape::Named => Some(quote!(#returns.by_type().__is_future())),
+            Shape::Value | Shape::Never | Shape::Closure => quote!(false),
+            Shape::Future(..) | Shape::Boxed(Some(_)) => quote!(true),
+            Shape::Boxed(None) | Shape::Named => quote!(#returns.by_type().__is_future()),
         }
     }
 
-    fn start(&self, is_future: Option<TokenStream>) -> TokenStream {
+    fn start(&self, is_future: impl ToTokens) -> TokenStream {
         self.code
             .start(names::description(&self.function.attrs), is_future)
     }
@@ -233,7 +233,7 @@ impl Expansion<'_> {
         let sig = &self.function.sig;
         let (name, as_written) = (sig.ident.to_string(), shape::names_a_future(sig));
         let may_be_one = as_written || matches!(self.shape, Shape::Named);
-        let is_measured = self.is_future().unwrap_or(quote!(false));
+        let is_measured = self.is_future();
         (may_be_one && options.future.is_none()).then(|| {
             quote!(if !#is_measured {
                 static __UNMEASURED: #private::Unmeasured = #private::Unmeasured::new(#name);
@@ -256,7 +256,7 @@ impl Expansion<'_> {
             return None;
         }
         self.function.body = body;
-        let (declare_call, start) = (self.code.declare_call(), self.start(Some(quote!(true))));
+        let (declare_call, start) = (self.code.declare_call(), self.start(true));
         let output = result_type(&self.shape, &self.code);
         let prologue = quote!(#declare_call let #returns = #output; #start);
         Some(self.function.with_prologue(prologue))
@@ -331,7 +331,7 @@ impl Expansion<'_> {
                 .with_statements(quote!(#declare_call #awaited));
         }
         flow::redirect(&mut self.function.body, &self.code, Exits::Unchanged);
-        let (Code { call, private, .. }, start) = (&self.code, self.start(None));
+        let (Code { call, private, .. }, start) = (&self.code, self.start(false));
         let unseen = matches!(self.shape, Shape::Closure)
             .then(|| quote!(#call.exit.unseen(#private::Outcome::Ok);));
         self.function

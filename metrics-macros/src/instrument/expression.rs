@@ -90,11 +90,8 @@ pub(crate) fn expression(depth: Depth, mode: Mode, input: TokenStream) -> TokenS
 
 fn future(code: &Code, future: &Expr) -> TokenStream {
     let Code { private, call, .. } = code;
-    let (declare_call, start, finisher) = (
-        code.declare_call(),
-        code.start(None, Some(quote!(true))),
-        code.finisher(),
-    );
+    let (declare_call, start, finisher) =
+        (code.declare_call(), code.start(None, true), code.finisher());
     quote!({
         #declare_call
         #start
@@ -126,8 +123,11 @@ fn value(code: &Code, measured: Expr) -> TokenStream {
     let unseen = flow
         .hidden
         .then(|| quote!(#call.exit.unseen(#private::Outcome::#outcome);));
-    let (declare_call, start, finisher) =
-        (code.declare_call(), code.start(None, None), code.finisher());
+    let (declare_call, start, finisher) = (
+        code.declare_call(),
+        code.start(None, false),
+        code.finisher(),
+    );
     let block = block.into_token_stream();
     quote!({
         #declare_call

@@ -6,7 +6,7 @@
 //! ```text
 //! fn load(key: Key) -> impl Future<Output = T> {
 //!     unfolded(move |call| {               // runs at the first poll
-//!         call.start(SITE.find(labels));
+//!         call.start(false, SITE.find(labels));
 //!         async move { let key = key; ... }
 //!     })
 //! }
@@ -39,7 +39,7 @@ pub(super) fn function(function: &Function, shape: &Shape, code: &Code) -> Optio
     let output = unfold_signature(&mut function.sig, code)?;
     parameters::excuse_assignments(&mut function);
 
-    let mut start = code.start(names::description(&function.attrs), None);
+    let mut start = code.start(names::description(&function.attrs), false);
     // Captures are dropped in the order of their first mention, and after all locals.
     let (mut captures, mut bindings) = (TokenStream::new(), TokenStream::new());
     for (index, parameter) in function.sig.inputs.iter_mut().enumerate() {

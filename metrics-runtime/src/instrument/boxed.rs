@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 
-use super::call::Call;
+use super::call::{Call, settle};
 use super::future::measure;
 use super::returns::{Returns, never};
 use super::site::Series;
@@ -130,8 +130,7 @@ impl<R> Plain<R> {
         mut call: Call<S>,
         finish: impl FnOnce(&mut Call<S>, &R),
     ) -> R {
-        finish(&mut call, &value);
-        value
+        settle((value,), &mut call, finish)
     }
 
     /// What ends the call, for code that never runs.

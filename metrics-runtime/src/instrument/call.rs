@@ -64,15 +64,9 @@ impl Exit {
 }
 
 impl<S: Series> Run<S> {
+    /// The call runs from now, or from the first poll of the `future` that the function builds next.
     #[inline(always)]
-    pub fn start(&mut self, series: Option<S>) {
-        self.series = series;
-        self.begin(Phase::Running);
-    }
-
-    /// For a function that goes on to build a future, or else is running from now.
-    #[inline(always)]
-    pub fn prepare(&mut self, future: bool, series: Option<S>) {
+    pub fn start(&mut self, future: bool, series: Option<S>) {
         self.series = series;
         self.begin(if future {
             Phase::Preparing

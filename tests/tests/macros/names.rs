@@ -1,6 +1,7 @@
 //! Automatic names, and what happens when they collide.
 
-use metertree::{counted, timed};
+use metertree::{Registry, counted, timed};
+use metertree_tests::problems;
 
 use crate::support::*;
 
@@ -165,11 +166,7 @@ fn collision() {
         .map(|suffix| calls(here!(format!("collision.twin{suffix}"))).count())
         .collect();
     assert_eq!(counts, [1, 1, 1, 2]);
-    let snapshot = metertree::snapshot();
-    let problems = snapshot
-        .find("metertree.problems", &[("cause", "name_clash")])
-        .unwrap();
-    assert!(problems.total().count() >= Some(3));
+    assert!(problems::of(Registry::global(), "name_clash") >= 3);
 }
 
 /// Loads a row
