@@ -1,4 +1,10 @@
-//! A function whose path the binary `tests/metertree_tests.rs` has too.
+//! Functions whose paths the binary `tests/metertree_tests.rs` has too.
 
 #[metertree::counted]
 pub fn run() {}
+
+#[metertree::timed]
+pub fn load() {}
+
+#[metertree::metered]
+pub fn save() {}

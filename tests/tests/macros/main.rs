@@ -11,7 +11,6 @@ mod capture;
 mod derive;
 mod expressions;
 mod labels;
-mod lints;
 mod names;
 mod support;
 
@@ -28,8 +27,10 @@ macro_rules! shapes {
             mod bodies;
             mod drop_order;
             mod futures;
+            mod lints;
             mod neighbours;
             mod outcomes;
+            mod paths;
             mod signatures;
             mod sizes;
         }

@@ -18,6 +18,18 @@ impl Store for Order {
     fn load(&self) {}
 }
 
+#[counted]
+pub struct Cart;
+
+#[metered]
+pub struct Shop;
+
+#[timed]
+pub const fn floor() {}
+
+#[metered]
+pub const fn ceiling() {}
+
 fn main() {
     let _ = [0; limit()];
     Order.load();

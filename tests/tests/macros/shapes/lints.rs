@@ -18,8 +18,9 @@
 
 use std::pin::Pin;
 
-use metertree::{Counter, Family, Label, Metrics, metered, time};
+use metertree::{Counter, Family, Label, Metrics, time};
 
+use super::measure;
 use crate::support::{bail, block_on, here, opaque, outcomes, pause};
 
 #[derive(Label)]
@@ -35,7 +36,7 @@ struct Counts {
 
 struct Queue(String);
 
-#[metered(labels(size = self.0.len()), error_labels(fault))]
+#[measure(labels(size = self.0.len()), error_labels(fault))]
 impl Queue {
     fn plain(&self) -> usize {
         const SPARE: usize = 1;
@@ -76,7 +77,7 @@ impl Queue {
     }
 }
 
-#[metered]
+#[measure]
 fn returns_a_loop(mut left: u8) -> u8 {
     if left > 1 {
         return loop {
@@ -89,38 +90,38 @@ fn returns_a_loop(mut left: u8) -> u8 {
     0
 }
 
-#[metered]
+#[measure]
 #[expect(dead_code)]
 fn unused() {
     todo!()
 }
 
-#[metered]
+#[measure]
 #[expect(unused_variables, clippy::needless_pass_by_value)]
 fn unused_argument(text: String) {
     opaque!();
 }
 
-#[metered]
+#[measure]
 #[expect(unused_variables)]
 async fn unused_argument_later(text: String) {
     opaque!(pause().await);
 }
 
-#[metered]
+#[measure]
 #[expect(unused_mut)]
 fn unused_mut(mut text: String) -> String {
     opaque!(text)
 }
 
-#[metered(labels(size = text.len(), first = pair.0))]
+#[measure(labels(size = text.len(), first = pair.0))]
 #[expect(unused_mut)]
 async fn unused_mut_later(mut text: String, pair: (u8, u8)) -> String {
     opaque!(pause().await);
     text
 }
 
-#[metered(labels(size = text.len(), first))]
+#[measure(labels(size = text.len(), first))]
 async fn used_mut_later(mut text: String, (first, mut second): (u8, u8)) -> (String, u8) {
     pause().await;
     text.push('x');
@@ -139,7 +140,7 @@ impl Drop for Transaction {
     }
 }
 
-#[metered]
+#[measure]
 impl Transaction {
     async fn commit_later(mut self) {
         pause().await;
@@ -155,7 +156,7 @@ impl Transaction {
     }
 }
 
-#[metered(labels(user = userId.len(), first))]
+#[measure(labels(user = userId.len(), first))]
 async fn linted_parameters(
     #[allow(non_snake_case)] userId: String,
     #[cfg_attr(test, expect(unused_variables))] spare: String,
@@ -166,34 +167,34 @@ async fn linted_parameters(
     userId
 }
 
-#[metered]
+#[measure]
 #[must_use]
 async fn acquire() -> bool {
     pause().await;
     true
 }
 
-#[metered(error_labels(fault))]
+#[measure(error_labels(fault))]
 #[expect(clippy::needless_return, clippy::unnecessary_wraps)]
 fn borrowed(text: &str) -> Result<std::borrow::Cow<'_, str>, Fault> {
     return Ok(text.into());
 }
 
 /// Clippy speaks of these as they are written.
-#[metered]
+#[measure]
 #[expect(clippy::unused_async, clippy::needless_return)]
 async fn clumsy() -> Option<u8> {
     opaque!();
     return Some(1);
 }
 
-#[metered]
+#[measure]
 async fn yields_a_future() -> std::future::Ready<()> {
     opaque!(pause().await);
     std::future::ready(())
 }
 
-#[metered]
+#[measure]
 #[expect(clippy::future_not_send)]
 async fn ignores_a_lock<'a>(
     (_, text): (std::sync::MutexGuard<'_, ()>, &'a str),
@@ -228,7 +229,7 @@ fn warnings_about_async_functions_are_the_same() {
     );
 }
 
-#[metered]
+#[measure]
 #[expect(unused_must_use)]
 async fn unused_result() -> Option<()> {
     Some(Ok::<(), ()>(()))?;
