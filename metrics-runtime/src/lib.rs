@@ -62,25 +62,21 @@ mod instrument;
 #[cfg(feature = "oal")]
 pub mod oal;
 
-#[cfg(feature = "admin")]
-pub mod admin;
 #[cfg(feature = "alarms")]
 pub mod alarm;
 #[cfg(feature = "report")]
-mod export;
-#[cfg(feature = "report")]
 mod net;
-#[cfg(feature = "prometheus")]
-pub mod prometheus;
 #[cfg(feature = "report")]
 pub mod report;
+#[cfg(feature = "report")]
+mod reporters;
 #[cfg(feature = "report")]
 mod settings;
 
 #[cfg(feature = "report")]
-mod config;
-#[cfg(feature = "report")]
 mod pipeline;
+#[cfg(feature = "report")]
+mod wiring;
 
 mod integration;
 
@@ -110,6 +106,10 @@ pub use pipeline::Config;
 #[cfg(feature = "report")]
 pub use pipeline::{Builder, Pipeline, ReporterConfig, Reporting, builder, start};
 pub use registry::{Group, Reader, Registry};
+#[cfg(feature = "admin")]
+pub use reporters::admin;
+#[cfg(feature = "prometheus")]
+pub use reporters::prometheus;
 
 /// The top of the global group tree.
 pub fn root() -> Group {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::runner::Unopened;
 use super::{Pipeline, Reporting};
-use crate::config::{Plan, ReporterConfig, Request, Source, duration_text};
+use crate::wiring::{Plan, ReporterConfig, Request, Source, duration_text};
 
 use crate::registry::Problem;
 use crate::report::Reporter;

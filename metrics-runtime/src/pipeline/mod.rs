@@ -15,5 +15,5 @@ pub use manual::Pipeline;
 pub use threads::Reporting;
 
 #[cfg(feature = "serde")]
-pub use crate::config::Config;
-pub use crate::config::ReporterConfig;
+pub use crate::wiring::Config;
+pub use crate::wiring::ReporterConfig;

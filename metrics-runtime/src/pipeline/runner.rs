@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::failure::{Attempt, Health, REPORTER_FAILED, contain};
 use super::roster::Roster;
 use super::timing::{Part, Timing, Turn};
-use crate::config::Planned;
 use crate::data::Snapshot;
 use crate::report::{Batch, Context, Reporter, Schedule};
 use crate::settings::Settings;
+use crate::wiring::Planned;
 use crate::{Error, Moment, Reader, Registry};
 
 /// A reporter that has not been opened.

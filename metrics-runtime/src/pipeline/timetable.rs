@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::config::MIN_INTERVAL;
+use crate::wiring::MIN_INTERVAL;
 use crate::{Moment, Registry};
 
 /// Due at `origin` plus every whole number of periods, so that lateness never adds up.

@@ -6,7 +6,7 @@ use std::fmt::{self, Display, Write};
 ///
 /// Rust rounds the exact binary value, half to even: 0.125 and 2.675 become `0.12` and `2.67`,
 /// where RocketMQ and Dropwizard print `0.13` and `2.68`.
-pub(super) struct Fixed(pub(super) f64, pub(super) usize);
+pub(crate) struct Fixed(pub(crate) f64, pub(crate) usize);
 
 impl Display for Fixed {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {

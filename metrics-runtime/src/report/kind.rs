@@ -3,7 +3,7 @@
 use crate::data::Kind;
 
 /// Fixed by version 1 of the JSON format: a new [`Kind`] must map to one of these.
-pub(super) const NAMES: [&str; 6] = [
+pub(crate) const NAMES: [&str; 6] = [
     "counter",
     "function",
     "gauge",
@@ -12,7 +12,7 @@ pub(super) const NAMES: [&str; 6] = [
     "timer",
 ];
 
-pub(super) fn name(kind: Kind) -> &'static str {
+pub(crate) fn name(kind: Kind) -> &'static str {
     match kind {
         Kind::Counter | Kind::SignedCounter => "counter",
         Kind::Function => "function",

@@ -4,17 +4,13 @@
 //! filter and [`Naming`], so none can take another's data or hold it up.
 
 mod context;
-#[cfg(feature = "csv")]
-pub(crate) mod csv;
-mod decimal;
+pub(crate) mod decimal;
 pub(crate) mod destination;
 pub(crate) mod escape;
 mod filter;
-mod kind;
-pub(crate) mod log;
+pub(crate) mod kind;
 mod naming;
 mod reporter;
-mod rocketmq;
 mod task;
 pub(crate) mod timestamp;
 #[cfg_attr(

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::{Value as Json, json};
 
 use super::failure::Failure;
-use crate::admin::object_name::ObjectName;
-use crate::admin::url;
+use crate::reporters::admin::object_name::ObjectName;
+use crate::reporters::admin::url;
 
 pub(super) enum Command {
     Version,

@@ -6,7 +6,7 @@ use super::exponential;
 use super::proto::{self, Attribute, Data, Metric, NumberPoint, NumberValue};
 use super::rows::{Row, Temporality};
 use crate::data::{Calls, Distribution, Kind, Outcome, Value};
-use crate::export::common::fields::{self, Number};
+use crate::reporters::push::fields::{self, Number};
 
 const NANOS_PER_SECOND: f64 = 1e9;
 

@@ -2,9 +2,9 @@
 
 use serde_json::Value as Json;
 
-use crate::admin::json::from_datum;
-use crate::admin::{DumpedDistribution, dump};
 use crate::data::{Kind, Series, Value};
+use crate::reporters::admin::json::from_datum;
+use crate::reporters::admin::{DumpedDistribution, dump};
 
 const NANOS_PER_MILLISECOND: f64 = 1e6;
 

@@ -5,7 +5,7 @@ use serde_json::{Map, Value as Json, json};
 use super::bean::{Bean, Beans};
 use super::command::{Options, Wanted};
 use super::failure::Failure;
-use crate::admin::object_name::ObjectName;
+use crate::reporters::admin::object_name::ObjectName;
 
 pub(super) fn find<'a>(beans: &'a Beans, name: &ObjectName) -> Result<&'a Bean, Failure> {
     (beans.get(name)).ok_or_else(|| Failure::no_object(format!("there is no object {name}")))

@@ -11,10 +11,10 @@ use prost::Message;
 
 use self::proto::Attribute;
 use self::rows::{Row, Rows, Temporality};
-use super::common::http::{Api, Poster};
-use super::common::names::Names;
-use super::common::spelling::{self, Dialect, TagRules};
-use super::common::{Outbox, Sender, exporter};
+use super::push::http::{Api, Poster};
+use super::push::names::Names;
+use super::push::spelling::{self, Dialect, TagRules};
+use super::push::{Outbox, Sender, exporter};
 use crate::Error;
 use crate::report::{Batch, Reporter, Settings};
 

@@ -9,12 +9,12 @@ use serde_json::{Map, Value as Json, json};
 
 use super::failure::Failure;
 use super::metric::{self, Reading};
-use crate::admin::json::from_datum;
-use crate::admin::managed::{self, ManagedObject};
-use crate::admin::object_name::ObjectName;
-use crate::admin::view::sorted_series;
 use crate::data::Series;
 use crate::report::Context;
+use crate::reporters::admin::json::from_datum;
+use crate::reporters::admin::managed::{self, ManagedObject};
+use crate::reporters::admin::object_name::ObjectName;
+use crate::reporters::admin::view::sorted_series;
 
 pub(super) enum Bean {
     /// Its attributes are worked out once, when first asked for.

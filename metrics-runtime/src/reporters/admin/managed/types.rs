@@ -7,7 +7,7 @@ use std::str::FromStr;
 use crate::Error;
 
 /// Why a write or an operation did not succeed.
-pub(in crate::admin) enum Fault {
+pub(in crate::reporters::admin) enum Fault {
     /// A value did not parse, so the application's code did not run.
     Unparsable { is_number: bool, why: String },
     /// The application's code returned this.
@@ -20,7 +20,7 @@ macro_rules! is_any_of {
     };
 }
 
-pub(in crate::admin) fn java_type<T: 'static>() -> &'static str {
+pub(in crate::reporters::admin) fn java_type<T: 'static>() -> &'static str {
     if is_any_of!(T: i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, usize) {
         "long"
     } else if is_any_of!(T: f32, f64) {

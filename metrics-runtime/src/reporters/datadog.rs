@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
-use super::common::fields::Field;
-use super::common::flat::{Counts, Flat, Point, Reading};
-use super::common::http::{Api, Poster};
-use super::common::names::{Name, Names};
-use super::common::spelling::{self, DATADOG};
-use super::common::{Outbox, Sender, exporter};
+use super::push::fields::Field;
+use super::push::flat::{Counts, Flat, Point, Reading};
+use super::push::http::{Api, Poster};
+use super::push::names::{Name, Names};
+use super::push::spelling::{self, DATADOG};
+use super::push::{Outbox, Sender, exporter};
 use crate::Error;
 use crate::report::timestamp::since_epoch;
 use crate::report::units::Units;

@@ -5,12 +5,12 @@
 
 use std::fmt::Write;
 
-use super::common::fields::Field;
-use super::common::flat::{Counts, Flat, Point, Reading};
-use super::common::names::Names;
-use super::common::socket::{self, Udp};
-use super::common::spelling::{self, DATADOG, Dialect};
-use super::common::{Outbox, Sender, exporter};
+use super::push::fields::Field;
+use super::push::flat::{Counts, Flat, Point, Reading};
+use super::push::names::Names;
+use super::push::socket::{self, Udp};
+use super::push::spelling::{self, DATADOG, Dialect};
+use super::push::{Outbox, Sender, exporter};
 use crate::Error;
 use crate::report::units::Units;
 use crate::report::{Batch, Reporter, Settings};

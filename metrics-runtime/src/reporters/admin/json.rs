@@ -63,18 +63,18 @@ fn to_datum(json: Json) -> Datum {
 pub(super) mod datum {
     use super::*;
 
-    pub(in crate::admin) fn is_null(datum: &Datum) -> bool {
+    pub(in crate::reporters::admin) fn is_null(datum: &Datum) -> bool {
         *datum == Datum::Null
     }
 
-    pub(in crate::admin) fn serialize<S: Serializer>(
+    pub(in crate::reporters::admin) fn serialize<S: Serializer>(
         datum: &Datum,
         serializer: S,
     ) -> Result<S::Ok, S::Error> {
         from_datum(datum).serialize(serializer)
     }
 
-    pub(in crate::admin) fn deserialize<'de, D: Deserializer<'de>>(
+    pub(in crate::reporters::admin) fn deserialize<'de, D: Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Datum, D::Error> {
         Json::deserialize(deserializer).map(to_datum)
@@ -86,18 +86,18 @@ pub(super) mod kind {
     use super::*;
     use crate::data::Kind::{self, *};
 
-    pub(in crate::admin) fn name(kind: Kind) -> String {
+    pub(in crate::reporters::admin) fn name(kind: Kind) -> String {
         kind.to_string().replace(' ', "_")
     }
 
-    pub(in crate::admin) fn serialize<S: Serializer>(
+    pub(in crate::reporters::admin) fn serialize<S: Serializer>(
         kind: &Kind,
         serializer: S,
     ) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(&name(*kind))
     }
 
-    pub(in crate::admin) fn deserialize<'de, D: Deserializer<'de>>(
+    pub(in crate::reporters::admin) fn deserialize<'de, D: Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Kind, D::Error> {
         let given = String::deserialize(deserializer)?;

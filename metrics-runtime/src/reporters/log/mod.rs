@@ -4,11 +4,11 @@ mod json;
 mod storm;
 mod text;
 
-use super::destination::Destination;
-use super::{Batch, Context, Reporter, Settings};
 use crate::data::Series;
 use crate::error::Error;
 use crate::id::text::Quoted;
+use crate::report::destination::Destination;
+use crate::report::{Batch, Context, Reporter, Settings};
 
 #[derive(Clone, Copy)]
 enum Format {

@@ -5,11 +5,11 @@
 
 use std::fmt::Write;
 
-use super::common::flat::{Counts, Flat, Point, Reading};
-use super::common::names::Names;
-use super::common::socket::{self, Server, Udp};
-use super::common::spelling::{self, Dialect, TagRules};
-use super::common::{Outbox, Sender, exporter};
+use super::push::flat::{Counts, Flat, Point, Reading};
+use super::push::names::Names;
+use super::push::socket::{self, Server, Udp};
+use super::push::spelling::{self, Dialect, TagRules};
+use super::push::{Outbox, Sender, exporter};
 use crate::Error;
 use crate::report::timestamp::since_epoch;
 use crate::report::units::Units;

@@ -5,12 +5,12 @@
 
 use std::num::NonZeroU32;
 
-use super::common::fields::Field;
-use super::common::flat::{Counts, Flat, Point, Reading};
-use super::common::names::Names;
-use super::common::socket::{Datagram, Udp};
-use super::common::spelling::{self, Dialect};
-use super::common::{Outbox, Sender, exporter};
+use super::push::fields::Field;
+use super::push::flat::{Counts, Flat, Point, Reading};
+use super::push::names::Names;
+use super::push::socket::{Datagram, Udp};
+use super::push::spelling::{self, Dialect};
+use super::push::{Outbox, Sender, exporter};
 use crate::Error;
 use crate::data::Kind;
 use crate::report::units::Units;

@@ -4,10 +4,10 @@ mod calendar;
 mod line;
 mod zone;
 
-use super::destination::Destination;
-use super::{Batch, Context, Reporter, Schedule, Settings};
 use crate::Error;
 use crate::data::{Series, Span};
+use crate::report::destination::Destination;
+use crate::report::{Batch, Context, Reporter, Schedule, Settings};
 use calendar::Calendar;
 use zone::Zone;
 

@@ -22,15 +22,15 @@ macro_rules! optional {
 }
 
 const BUILT_IN: [(&str, Option<&Factory>); 9] = [
-    ("log", Some(&crate::report::log::create)),
-    optional!("csv", crate::report::csv::create),
-    optional!("statsd", crate::export::statsd::create),
-    optional!("graphite", crate::export::graphite::create),
-    optional!("ganglia", crate::export::ganglia::create),
-    optional!("datadog", crate::export::datadog::create),
-    optional!("otlp", crate::export::otlp::create),
-    optional!("prometheus", crate::prometheus::create),
-    optional!("admin", crate::admin::create),
+    ("log", Some(&crate::reporters::log::create)),
+    optional!("csv", crate::reporters::csv::create),
+    optional!("statsd", crate::reporters::statsd::create),
+    optional!("graphite", crate::reporters::graphite::create),
+    optional!("ganglia", crate::reporters::ganglia::create),
+    optional!("datadog", crate::reporters::datadog::create),
+    optional!("otlp", crate::reporters::otlp::create),
+    optional!("prometheus", crate::reporters::prometheus::create),
+    optional!("admin", crate::reporters::admin::create),
 ];
 
 /// The keys that select a type. The first that is set decides.

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::data::{Kind, Series, SeriesId, Snapshot, Value};
-use crate::export::common::Shape;
-use crate::export::common::carry::Item;
-use crate::export::common::names::Name;
 use crate::report::timestamp::since_epoch;
+use crate::reporters::push::Shape;
+use crate::reporters::push::carry::Item;
+use crate::reporters::push::names::Name;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Temporality {

@@ -7,11 +7,11 @@ mod row;
 use std::collections::HashMap;
 use std::{fs, io};
 
-use super::timestamp::since_epoch;
-use super::units::Units;
-use super::{Batch, Context, Reporter, Settings};
 use crate::Error;
 use crate::data::{Kind, Series, SeriesId, Snapshot};
+use crate::report::timestamp::since_epoch;
+use crate::report::units::Units;
+use crate::report::{Batch, Context, Reporter, Settings};
 use crate::window::Averages;
 use folder::{Claim, Folder};
 use name::Stems;

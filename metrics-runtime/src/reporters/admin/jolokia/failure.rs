@@ -1,6 +1,6 @@
 //! Jolokia's errors, which are named after Java's exceptions.
 
-use crate::admin::managed::Fault;
+use crate::reporters::admin::managed::Fault;
 
 pub(super) struct Failure {
     pub(super) status: u16,

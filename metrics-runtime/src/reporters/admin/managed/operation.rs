@@ -7,9 +7,9 @@ use super::types::{self, Fault, java_type};
 use crate::Error;
 use crate::data::Datum;
 
-pub(in crate::admin) struct Parameter {
-    pub(in crate::admin) name: String,
-    pub(in crate::admin) java_type: &'static str,
+pub(in crate::reporters::admin) struct Parameter {
+    pub(in crate::reporters::admin) name: String,
+    pub(in crate::reporters::admin) java_type: &'static str,
     check: fn(&str) -> Result<(), Fault>,
 }
 
@@ -18,10 +18,10 @@ type Run = Box<dyn Fn(&Arguments) -> Result<Datum, Error> + Send + Sync>;
 /// An operation of a [`ManagedObject`](super::ManagedObject), which has an example.
 #[must_use]
 pub struct Operation {
-    pub(in crate::admin) name: String,
-    pub(in crate::admin) help: String,
-    pub(in crate::admin) parameters: Vec<Parameter>,
-    pub(in crate::admin) returns: &'static str,
+    pub(in crate::reporters::admin) name: String,
+    pub(in crate::reporters::admin) help: String,
+    pub(in crate::reporters::admin) parameters: Vec<Parameter>,
+    pub(in crate::reporters::admin) returns: &'static str,
     run: Run,
 }
 
@@ -55,7 +55,7 @@ impl Operation {
     }
 
     /// `values` has one text for each parameter.
-    pub(in crate::admin) fn call(&self, values: Vec<String>) -> Result<Datum, Fault> {
+    pub(in crate::reporters::admin) fn call(&self, values: Vec<String>) -> Result<Datum, Fault> {
         let mut arguments = Vec::new();
         for (parameter, value) in self.parameters.iter().zip(values) {
             (parameter.check)(&value)?;
