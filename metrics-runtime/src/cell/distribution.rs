@@ -71,23 +71,23 @@ impl DistributionCell {
     }
 
     /// The values recorded since the last call. Callers take turns.
-    pub(crate) fn drain(&self, patience: &mut Patience) -> Option<Distribution> {
-        self.drain_slots(patience, false).distribution
+    pub(crate) fn drain(&self, wait: &mut WaitBudget) -> Option<Distribution> {
+        self.drain_slots(wait, false).distribution
     }
 
     /// The same for calls, with their counts by outcome.
-    pub(crate) fn drain_calls(&self, patience: &mut Patience) -> (Option<Distribution>, [u64; 4]) {
-        let drained = self.drain_slots(patience, true);
+    pub(crate) fn drain_calls(&self, wait: &mut WaitBudget) -> (Option<Distribution>, [u64; 4]) {
+        let drained = self.drain_slots(wait, true);
         (drained.distribution, drained.outcomes)
     }
 
-    fn drain_slots(&self, patience: &mut Patience, calls: bool) -> Drained {
+    fn drain_slots(&self, wait: &mut WaitBudget, calls: bool) -> Drained {
         let mut drained = Drained::default();
         for slot in self.0.slots.iter() {
             let (due, backoff) = (slot.pushed(), Backoff::new());
             while slot.taken() < due {
                 slot.drain(&mut drained, calls);
-                if slot.taken() < due && !patience.wait(&backoff) {
+                if slot.taken() < due && !wait.wait(&backoff) {
                     break;
                 }
             }
@@ -146,11 +146,11 @@ impl Drop for DistributionCell {
 
 /// How long one read waits, in all, for writers that were descheduled in the middle of a fold.
 /// What they still hold after that goes into the next interval.
-pub(crate) struct Patience {
+pub(crate) struct WaitBudget {
     naps: u32,
 }
 
-impl Patience {
+impl WaitBudget {
     const NAP: Duration = Duration::from_millis(1);
 
     pub(crate) fn new() -> Self {
@@ -232,7 +232,7 @@ mod tests {
     use super::*;
 
     fn drained_count(cell: &DistributionCell) -> u64 {
-        cell.drain(&mut Patience::new())
+        cell.drain(&mut WaitBudget::new())
             .map_or(0, |distribution| distribution.count())
     }
 

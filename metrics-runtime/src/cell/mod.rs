@@ -19,7 +19,7 @@ mod sum;
 mod thread;
 
 pub(crate) use distribution::{
-    DistributionAddress, DistributionCell, Patience, count_dropped_event, take_dropped_events,
+    DistributionAddress, DistributionCell, WaitBudget, count_dropped_event, take_dropped_events,
 };
 pub(crate) use hazard::{Hazards, Lease, Pin};
 pub(crate) use level::{LevelCell, Number};

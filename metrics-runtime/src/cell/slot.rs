@@ -17,7 +17,7 @@
 
 use super::bank::{Bank, Drained, Extent};
 use super::chain::{Link, Linked};
-use crate::sync::Inside;
+use crate::sync::ReentryGuard;
 use crate::sync::modelled::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::sync::modelled::{AtomicU32, AtomicU64, Mailbox, essential};
 
@@ -91,7 +91,7 @@ impl Slot {
                 .zip(values.iter_mut())
                 .for_each(|(at, value)| copy(value, &self.ring[at as usize % RING]));
         }
-        let _inside = Inside::enter();
+        let _reentry = ReentryGuard::enter();
         let (home, mut bank) = self.take_bank();
         bank.add(values, extent, calls);
         self.banks[home].store(Some(bank));

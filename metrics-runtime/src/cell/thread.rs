@@ -10,7 +10,7 @@ use portable_atomic::{AtomicU64, AtomicU128};
 use super::chain::{Link, Linked};
 use super::slot::Slot;
 use super::sum::Page;
-use crate::sync::Inside;
+use crate::sync::ReentryGuard;
 use crate::sync::modelled::AtomicUsize;
 
 /// Finds a thread's pages by number. It grows by being replaced with a longer copy.
@@ -127,7 +127,7 @@ pub(super) fn with_own_table(write: impl FnOnce(&mut Directories)) -> bool {
         if local.growing.replace(true) {
             return false;
         }
-        let _inside = Inside::enter();
+        let _reentry = ReentryGuard::enter();
         let table = local.table.get().unwrap_or_else(Table::acquire);
         local.table.set(Some(table));
         let mut directories = table

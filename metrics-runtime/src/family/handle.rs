@@ -77,7 +77,7 @@ impl<M: FamilyMetric, const N: usize> Family<M, N> {
                 .id()
                 .is_some_and(|id| id.label(label) == Some(text::cut(value)))
         };
-        let found = self.0.table.condemn_where(matches);
+        let found = self.0.table.mark_removed_where(matches);
         self.0.sweep();
         found
     }

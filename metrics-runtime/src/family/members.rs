@@ -5,13 +5,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use super::table::{self, Lookup, Pinned, Table};
-use crate::cell::Patience;
+use crate::cell::WaitBudget;
 use crate::clock::Moment;
 use crate::id::text::OVERFLOW;
 use crate::id::{Descriptor, SeriesId};
 use crate::metric::Recorder;
-use crate::registry::{Chore, Entry, Problem, Registry, WeakRegistry};
-use crate::sync::{Lock, inside};
+use crate::registry::{Entry, Maintenance, Problem, Registry, WeakRegistry};
+use crate::sync::{Lock, is_reentrant};
 
 const DEFAULT_MAX_SERIES: usize = 2_000;
 
@@ -22,7 +22,7 @@ pub(super) struct Members<M> {
     /// Present from open to close. Taken after the table's lock.
     registry: Lock<Option<WeakRegistry>>,
     itself: Weak<Self>,
-    has_chore: AtomicBool,
+    has_task: AtomicBool,
     warned: AtomicBool,
 }
 
@@ -35,7 +35,7 @@ impl<M: Recorder> Members<M> {
             descriptor: descriptor.clone(),
             registry: Lock::new(None),
             itself: itself.clone(),
-            has_chore: AtomicBool::new(false),
+            has_task: AtomicBool::new(false),
             warned: AtomicBool::new(false),
         })
     }
@@ -71,12 +71,12 @@ impl<M: Recorder> Members<M> {
     }
 
     pub(super) fn remove(&self, key: &[&str]) -> bool {
-        let found = self.table.condemn(key);
+        let found = self.table.mark_removed(key);
         self.sweep_some(Some(key));
         found
     }
 
-    /// Retires the condemned series that nobody holds. The others are tried again before each read.
+    /// Retires the marked series that nobody holds. The others are tried again before each read.
     pub(super) fn sweep(&self) {
         self.sweep_some(None);
     }
@@ -103,13 +103,13 @@ impl<M: Recorder> Members<M> {
     }
 
     fn ask_for_upkeep(&self, registry: &Registry) {
-        if !self.has_chore.swap(true, Relaxed) {
-            registry.add_chore(self.itself.clone());
+        if !self.has_task.swap(true, Relaxed) {
+            registry.add_maintenance(self.itself.clone());
         }
     }
 
     fn warn_once(&self) {
-        if self.warned.load(Relaxed) || inside() || self.warned.swap(true, Relaxed) {
+        if self.warned.load(Relaxed) || is_reentrant() || self.warned.swap(true, Relaxed) {
             return;
         }
         let Some(registry) = self.registry() else {
@@ -154,12 +154,12 @@ impl<M: Recorder> Entry for Members<M> {
     }
 }
 
-impl<M: Recorder> Chore for Members<M> {
+impl<M: Recorder> Maintenance for Members<M> {
     fn sample(&self, now: Moment) {
         if let Some(limit) = self.descriptor.options().expire_after {
-            let mut patience = Patience::new();
-            self.table.condemn_where(|member| {
-                let idle = member.handle().sample(now, &mut patience);
+            let mut wait = WaitBudget::new();
+            self.table.mark_removed_where(|member| {
+                let idle = member.handle().sample(now, &mut wait);
                 member.handle().handles() == 1 && idle.is_some_and(|idle| idle >= limit)
             });
         }
@@ -167,6 +167,6 @@ impl<M: Recorder> Chore for Members<M> {
     }
 
     fn before_read(&self, now: Moment) {
-        Chore::sample(self, now);
+        Maintenance::sample(self, now);
     }
 }

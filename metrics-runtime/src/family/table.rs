@@ -14,7 +14,7 @@ use super::index::Index;
 use super::key::{Seed, StoredKey};
 use super::version::Version;
 use crate::cell::{Hazards, Lease, Pin};
-use crate::sync::{Lock, Segments, inside};
+use crate::sync::{Lock, Segments, is_reentrant};
 
 pub(crate) struct Table<T> {
     seed: Seed,
@@ -28,9 +28,9 @@ pub(crate) struct Table<T> {
 #[derive(Default)]
 struct Ledger {
     made: u32,
-    /// Entries in the index, which are live or condemned.
+    /// Entries in the index, which are live or marked.
     keys: usize,
-    condemned: BTreeSet<u32>,
+    marked: BTreeSet<u32>,
     /// With their key capacity first.
     free: BTreeSet<(usize, u32)>,
 }
@@ -116,12 +116,12 @@ impl<T> Table<T> {
     /// Finds a live key for certain.
     pub(crate) fn get(&self, key: &[&str]) -> Option<Pinned<'_, T>> {
         self.find(key).or_else(|| {
-            let _ledger = (!inside()).then(|| self.ledger.lock());
+            let _ledger = (!is_reentrant()).then(|| self.ledger.lock());
             self.find(key)
         })
     }
 
-    /// The slow path. A condemned key is revived as it was. For a new key, `create` makes a value
+    /// The slow path. A marked key is revived as it was. For a new key, `create` makes a value
     /// unless a released one is at hand, and `bind` is shown the value under the table's lock.
     pub(crate) fn find_or_insert(
         &self,
@@ -133,12 +133,12 @@ impl<T> Table<T> {
         if self.is_full_without(hash) {
             return Lookup::Full;
         }
-        if inside() {
+        if is_reentrant() {
             return self.find(key).map_or(Lookup::Busy, Lookup::Found);
         }
         let mut ledger = self.ledger.lock();
         let entry = if let Some((number, entry)) = self.locate(hash, key) {
-            ledger.condemned.remove(&number);
+            ledger.marked.remove(&number);
             entry
         } else if ledger.keys < self.limit {
             let (number, entry) = self.vacant(&mut ledger, StoredKey::capacity_for(key), create);
@@ -163,29 +163,29 @@ impl<T> Table<T> {
     }
 
     /// Marks a live key for sweeping, and returns whether there was one.
-    pub(crate) fn condemn(&self, key: &[&str]) -> bool {
+    pub(crate) fn mark_removed(&self, key: &[&str]) -> bool {
         let mut ledger = self.ledger.lock();
         self.locate(self.seed.hash(key), key)
             .is_some_and(|(number, entry)| {
                 entry.lease.revoke();
-                ledger.condemned.insert(number)
+                ledger.marked.insert(number)
             })
     }
 
     /// The same for every live value that is `unwanted`. Returns how many were.
-    pub(crate) fn condemn_where(&self, mut unwanted: impl FnMut(&T) -> bool) -> usize {
+    pub(crate) fn mark_removed_where(&self, mut unwanted: impl FnMut(&T) -> bool) -> usize {
         let mut ledger = self.ledger.lock();
-        let before = ledger.condemned.len();
+        let before = ledger.marked.len();
         for (number, entry) in self.entries(0..ledger.made) {
             if entry.lease.is_live() && unwanted(&entry.value) {
                 entry.lease.revoke();
-                ledger.condemned.insert(number);
+                ledger.marked.insert(number);
             }
         }
-        ledger.condemned.len() - before
+        ledger.marked.len() - before
     }
 
-    /// Offers each condemned value that nobody has pinned to `release`, and removes its key if that
+    /// Offers each marked value that nobody has pinned to `release`, and removes its key if that
     /// returns true. The value must then be as good as new. Returns whether any key is left over.
     #[cfg(feature = "oal")]
     pub(crate) fn sweep(&self, release: impl FnMut(&T) -> bool) -> bool {
@@ -204,9 +204,9 @@ impl<T> Table<T> {
                 .locate(self.seed.hash(key), key)
                 .map(|found| found.0)
                 .into_iter()
-                .filter(|number| ledger.condemned.contains(number))
+                .filter(|number| ledger.marked.contains(number))
                 .collect(),
-            None => ledger.condemned.iter().copied().collect(),
+            None => ledger.marked.iter().copied().collect(),
         };
         if !candidates.is_empty() {
             let hazards = Hazards::scan();
@@ -216,19 +216,19 @@ impl<T> Table<T> {
                     self.change_index(ledger.keys, |index| {
                         index.remove(number, |number| self.hash_of(number))
                     });
-                    ledger.condemned.remove(&number);
+                    ledger.marked.remove(&number);
                     ledger.free.insert((entry.key.capacity(), number));
                 }
             }
         }
-        !ledger.condemned.is_empty()
+        !ledger.marked.is_empty()
     }
 
-    /// Visits every value that has a key, condemned or not, under the table's lock.
+    /// Visits every value that has a key, marked or not, under the table's lock.
     pub(crate) fn for_each(&self, mut visit: impl FnMut(&T)) {
         let ledger = self.ledger.lock();
         for (number, entry) in self.entries(0..ledger.made) {
-            if entry.lease.is_live() || ledger.condemned.contains(&number) {
+            if entry.lease.is_live() || ledger.marked.contains(&number) {
                 visit(&entry.value);
             }
         }

@@ -6,7 +6,7 @@ use std::thread;
 use super::site::{Labelled, Series};
 use crate::data::Outcome;
 
-/// Depths, as constants so that a call has no branch on them.
+/// The kinds of attribute, as constants so that a call has no branch on them.
 pub const COUNTED: u8 = 0;
 pub const TIMED: u8 = 1;
 pub const METERED: u8 = 2;
@@ -79,10 +79,10 @@ impl<S: Series> Run<S> {
     fn begin(&mut self, phase: Phase) {
         self.phase = phase;
         if let Some(series) = &self.series {
-            if S::DEPTH == METERED && phase == Phase::Running {
+            if S::KIND == METERED && phase == Phase::Running {
                 series.function().enter();
             }
-            if S::DEPTH != COUNTED {
+            if S::KIND != COUNTED {
                 self.since = series.stopwatch().start();
             }
         }
@@ -142,7 +142,7 @@ impl<S: Series> Call<S> {
     }
 }
 
-impl<const DEPTH: u8, const N: usize> Call<Labelled<DEPTH, N>> {
+impl<const KIND: u8, const N: usize> Call<Labelled<KIND, N>> {
     /// Finishes in the series that has these values for its last labels.
     #[inline]
     pub fn finish_as<const K: usize>(&mut self, failed: bool, values: [&str; K]) {
@@ -206,7 +206,7 @@ fn end_unfinished<S: Series>(series: S, since: u64, phase: Phase, exit: Exit) {
 
 #[inline(always)]
 fn elapsed<S: Series>(series: &S, since: u64) -> u64 {
-    if S::DEPTH == COUNTED {
+    if S::KIND == COUNTED {
         0
     } else {
         series.stopwatch().nanos_since(since)
@@ -215,14 +215,14 @@ fn elapsed<S: Series>(series: &S, since: u64) -> u64 {
 
 #[inline(always)]
 fn leave<S: Series>(series: &S) {
-    if S::DEPTH == METERED {
+    if S::KIND == METERED {
         series.function().leave();
     }
 }
 
 #[inline(always)]
 fn record<S: Series>(series: &S, nanos: u64, outcome: Outcome) {
-    if S::DEPTH == COUNTED {
+    if S::KIND == COUNTED {
         series.function().count(outcome);
     } else {
         series.function().record(nanos, outcome);

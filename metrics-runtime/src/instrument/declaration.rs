@@ -90,7 +90,7 @@ impl Declaration {
     }
 
     /// Claims a name, so it is called once.
-    pub(super) fn spec(&self, depth: u8, registry: &Registry) -> Spec {
+    pub(super) fn spec(&self, kind: u8, registry: &Registry) -> Spec {
         let segments = match self.name {
             Name::Given(name) => name.split('.').map(str::to_owned).collect(),
             Name::Automatic { module, inner_type } => path::segments(module, inner_type()),
@@ -103,8 +103,8 @@ impl Declaration {
         spec.options.help = self.help.map(Into::into);
         spec.options.max_series = self.max_series;
         spec.options.windows = self.windows;
-        spec.options.timed = depth != COUNTED;
-        spec.options.metered = depth == METERED;
+        spec.options.timed = kind != COUNTED;
+        spec.options.metered = kind == METERED;
         let is_given = matches!(self.name, Name::Given(_));
         spec.leaf = registry
             .extension::<Claims>()

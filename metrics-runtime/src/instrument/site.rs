@@ -14,11 +14,11 @@ use crate::clock::Stopwatch;
 use crate::family::{Family, Member};
 use crate::metric::{Function, Metric};
 use crate::registry::Registry;
-use crate::sync::{Inside, inside};
+use crate::sync::{ReentryGuard, is_reentrant};
 
 /// Where a call is recorded.
 pub trait Series: Sized + Send + Sync + 'static {
-    const DEPTH: u8;
+    const KIND: u8;
 
     fn function(&self) -> &Function;
     fn stopwatch(&self) -> &Stopwatch;
@@ -45,51 +45,51 @@ impl<M: Metric> Lazy<M> {
     }
 
     #[inline(always)]
-    fn get(&self, depth: u8) -> Option<&Registered<M>> {
+    fn get(&self, kind: u8) -> Option<&Registered<M>> {
         match self.registered.get() {
-            None => self.register(depth),
+            None => self.register(kind),
             registered => registered,
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn register(&self, depth: u8) -> Option<&Registered<M>> {
+    fn register(&self, kind: u8) -> Option<&Registered<M>> {
         // The library itself is calling, as when the function is part of a global allocator.
-        if inside() {
+        if is_reentrant() {
             count_dropped_event();
             return None;
         }
-        let _inside = Inside::enter();
+        let _reentry = ReentryGuard::enter();
         Some(self.registered.get_or_init(|| {
             let registry = Registry::global();
-            let spec = self.declaration.spec(depth, registry);
+            let spec = self.declaration.spec(kind, registry);
             Registered {
                 metric: M::create(&registry.root(), spec),
-                stopwatch: (depth != super::COUNTED).then(Stopwatch::get),
+                stopwatch: (kind != super::COUNTED).then(Stopwatch::get),
             }
         }))
     }
 }
 
 /// A function with one series.
-pub struct Site<const DEPTH: u8>(Lazy<Function>);
+pub struct Site<const KIND: u8>(Lazy<Function>);
 
-pub struct Single<const DEPTH: u8>(&'static Registered<Function>);
+pub struct Single<const KIND: u8>(&'static Registered<Function>);
 
-impl<const DEPTH: u8> Site<DEPTH> {
+impl<const KIND: u8> Site<KIND> {
     pub const fn new(declaration: &'static Declaration) -> Self {
         Self(Lazy::new(declaration))
     }
 
     #[inline(always)]
-    pub fn find(&'static self) -> Option<Single<DEPTH>> {
-        self.0.get(DEPTH).map(Single)
+    pub fn find(&'static self) -> Option<Single<KIND>> {
+        self.0.get(KIND).map(Single)
     }
 }
 
-impl<const DEPTH: u8> Series for Single<DEPTH> {
-    const DEPTH: u8 = DEPTH;
+impl<const KIND: u8> Series for Single<KIND> {
+    const KIND: u8 = KIND;
 
     #[inline(always)]
     fn function(&self) -> &Function {
@@ -107,22 +107,22 @@ impl<const DEPTH: u8> Series for Single<DEPTH> {
 }
 
 /// A function with `N` labels that vary: those of the call, and then those of its result.
-pub struct LabelledSite<const DEPTH: u8, const N: usize>(Lazy<Family<Function, N>>);
+pub struct LabelledSite<const KIND: u8, const N: usize>(Lazy<Family<Function, N>>);
 
-pub struct Labelled<const DEPTH: u8, const N: usize> {
+pub struct Labelled<const KIND: u8, const N: usize> {
     family: &'static Registered<Family<Function, N>>,
     member: Member<'static, Function>,
 }
 
-impl<const DEPTH: u8, const N: usize> LabelledSite<DEPTH, N> {
+impl<const KIND: u8, const N: usize> LabelledSite<KIND, N> {
     pub const fn new(declaration: &'static Declaration) -> Self {
         Self(Lazy::new(declaration))
     }
 
     /// The series with these values for its first labels, and no result yet.
     #[inline]
-    pub fn find<const K: usize>(&'static self, values: [&str; K]) -> Option<Labelled<DEPTH, N>> {
-        let family = self.0.get(DEPTH)?;
+    pub fn find<const K: usize>(&'static self, values: [&str; K]) -> Option<Labelled<KIND, N>> {
+        let family = self.0.get(KIND)?;
         let key: [&str; N] = std::array::from_fn(|at| values.get(at).copied().unwrap_or(NONE));
         Some(Labelled {
             family,
@@ -131,7 +131,7 @@ impl<const DEPTH: u8, const N: usize> LabelledSite<DEPTH, N> {
     }
 }
 
-impl<const DEPTH: u8, const N: usize> Labelled<DEPTH, N> {
+impl<const KIND: u8, const N: usize> Labelled<KIND, N> {
     /// The series that differs from this one in the values of its last labels.
     #[inline]
     pub(super) fn relabelled(self, values: &[&str]) -> Self {
@@ -151,8 +151,8 @@ impl<const DEPTH: u8, const N: usize> Labelled<DEPTH, N> {
     }
 }
 
-impl<const DEPTH: u8, const N: usize> Series for Labelled<DEPTH, N> {
-    const DEPTH: u8 = DEPTH;
+impl<const KIND: u8, const N: usize> Series for Labelled<KIND, N> {
+    const KIND: u8 = KIND;
 
     #[inline(always)]
     fn function(&self) -> &Function {

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::registry::{Problem, Registry};
-use crate::sync::inside;
+use crate::sync::is_reentrant;
 
 const UNMEASURED_FUTURE: Problem = Problem::new("unmeasured_future");
 
@@ -45,7 +45,7 @@ impl Unmeasured {
 
     #[cold]
     fn warn(&self) {
-        if !inside() && !self.warned.swap(true, Relaxed) {
+        if !is_reentrant() && !self.warned.swap(true, Relaxed) {
             let (function, location) = (self.function, self.location);
             Registry::global().problem(UNMEASURED_FUTURE, (function, location), || {
                 format!(

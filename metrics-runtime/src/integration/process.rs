@@ -36,7 +36,7 @@ mod linux {
     use portable_atomic::Ordering::Relaxed;
     use procfs::process::{LimitValue, Process, Stat};
 
-    use crate::cell::Patience;
+    use crate::cell::WaitBudget;
     use crate::data::{Kind, Series, Value};
     use crate::id::Spec;
     use crate::registry::{Group, LiveSeries, Reading, Source};
@@ -97,7 +97,7 @@ mod linux {
     }
 
     impl Source for CpuTime {
-        fn drain(&self, _: &mut Patience) -> Value {
+        fn drain(&self, _: &mut WaitBudget) -> Value {
             let millis = |stat: Stat| {
                 ((stat.utime + stat.stime) * 1000).checked_div(procfs::ticks_per_second())
             };

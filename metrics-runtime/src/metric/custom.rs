@@ -6,7 +6,7 @@ use super::guarded::Guarded;
 use crate::data::{Datum, Kind, Series};
 use crate::id::Spec;
 use crate::registry::{Group, LiveSeries, PerReader, ReaderKey, Reading, Source};
-use crate::sync::{Lock, Turn};
+use crate::sync::{Lock, ReaderLock};
 
 /// A metric of your own, which gives up what it has gathered when it is read.
 ///
@@ -85,7 +85,7 @@ impl<T: Clone> Shares<T> {
 struct Custom<M: CustomMetric> {
     metric: Arc<M>,
     /// Held while the metric is read, so that readings are merged in their order.
-    turn: Turn<()>,
+    reading: ReaderLock<()>,
     shares: Lock<Shares<M::Value>>,
     guarded: Guarded,
 }
@@ -93,7 +93,7 @@ struct Custom<M: CustomMetric> {
 impl<M: CustomMetric> Source for Custom<M> {
     fn complete(&self, reading: &Reading<'_>, row: &mut Series) {
         let read = || {
-            let _turn = self.turn.take();
+            let _reading = self.reading.lock();
             let fresh = self.metric.get_value_and_reset();
             let mut shares = self.shares.lock();
             if let Some(fresh) = fresh {
@@ -133,7 +133,7 @@ impl Group {
         let metric = Arc::new(metric);
         let source = Custom {
             metric: metric.clone(),
-            turn: Turn::new(()),
+            reading: ReaderLock::new(()),
             shares: Lock::default(),
             guarded: Guarded::default(),
         };

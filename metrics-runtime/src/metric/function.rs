@@ -1,7 +1,7 @@
 //! The calls of an instrumented function.
 
 use super::{OFF, recorder};
-use crate::cell::{DistributionAddress, DistributionCell, Patience, SumAddress, SumCell};
+use crate::cell::{DistributionAddress, DistributionCell, SumAddress, SumCell, WaitBudget};
 use crate::data::{Calls, Distribution, Outcome, Series, Value};
 use crate::id::Options;
 use crate::registry::{Handle, Reading, Source};
@@ -144,10 +144,10 @@ impl CallCells {
 }
 
 impl Source for CallCells {
-    fn drain(&self, patience: &mut Patience) -> Value {
+    fn drain(&self, wait: &mut WaitBudget) -> Value {
         let (durations, outcomes) = match self {
             Self::Counted(outcomes) => (None, outcomes.each_ref().map(SumCell::drain)),
-            Self::Timed { durations, .. } => durations.drain_calls(patience),
+            Self::Timed { durations, .. } => durations.drain_calls(wait),
         };
         if outcomes == [0; 4] {
             Value::Empty

@@ -1,7 +1,7 @@
 //! Distributions of values.
 
 use super::{OFF, recorder};
-use crate::cell::{DistributionAddress, DistributionCell, Patience};
+use crate::cell::{DistributionAddress, DistributionCell, WaitBudget};
 use crate::data::{Distribution, Value};
 use crate::registry::{Handle, Source};
 
@@ -60,9 +60,7 @@ impl Handle<Values> {
 }
 
 impl Source for Values {
-    fn drain(&self, patience: &mut Patience) -> Value {
-        self.0
-            .drain(patience)
-            .map_or(Value::Empty, Value::Distribution)
+    fn drain(&self, wait: &mut WaitBudget) -> Value {
+        self.0.drain(wait).map_or(Value::Empty, Value::Distribution)
     }
 }

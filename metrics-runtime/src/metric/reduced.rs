@@ -93,10 +93,10 @@ impl<R: Reducer> Reduced<R> {
     }
 }
 
-pub(crate) struct Reducers<R>(Lock<State<R>>);
+pub(crate) struct Reducers<R>(Lock<Accumulators<R>>);
 
 #[derive(Default)]
-struct State<R> {
+struct Accumulators<R> {
     shares: Shares<R>,
     writes: u64,
     panicked: bool,
@@ -131,7 +131,7 @@ impl<R: Reducer> Source for Reducers<R> {
     }
 
     fn reset(&self) {
-        *self.0.lock() = State::default();
+        *self.0.lock() = Accumulators::default();
     }
 }
 

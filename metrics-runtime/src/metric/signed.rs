@@ -1,7 +1,7 @@
 //! A count that goes up and down.
 
 use super::{OFF, recorder};
-use crate::cell::{BalanceCell, Patience};
+use crate::cell::{BalanceCell, WaitBudget};
 use crate::data::{Series, Value};
 use crate::registry::{Handle, Reading, Source};
 
@@ -60,7 +60,7 @@ pub(crate) struct Balance(BalanceCell);
 
 impl Source for Balance {
     /// Changes that cancel out are still a use of the series.
-    fn drain(&self, _: &mut Patience) -> Value {
+    fn drain(&self, _: &mut WaitBudget) -> Value {
         self.0.drain().map_or(Value::Empty, Value::SignedCount)
     }
 

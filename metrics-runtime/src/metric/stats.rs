@@ -1,7 +1,7 @@
 //! A sum and its times, with windows.
 
 use super::{OFF, recorder};
-use crate::cell::{PairCell, Patience};
+use crate::cell::{PairCell, WaitBudget};
 use crate::data::{Series, Span, Tally, Value, Window};
 use crate::registry::{Handle, Reading, Source};
 
@@ -62,7 +62,7 @@ impl Stats {
 pub(crate) struct Sums(PairCell);
 
 impl Source for Sums {
-    fn drain(&self, _: &mut Patience) -> Value {
+    fn drain(&self, _: &mut WaitBudget) -> Value {
         match self.0.drain() {
             (0, 0) => Value::Empty,
             (sum, times) => Value::Tally(Tally { sum, times }),

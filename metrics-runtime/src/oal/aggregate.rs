@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::function::{Function, State};
 use super::history::{Bucket, History, Minute};
 use super::samples::Samples;
-use crate::cell::Patience;
+use crate::cell::WaitBudget;
 use crate::data::{Datum, Series, Span, Value};
 use crate::registry::{ReaderKey, Reading, Source};
 use crate::sync::Lock;
@@ -39,9 +39,9 @@ impl Aggregate {
     }
 
     /// Ends a minute, whose `length` is a whole number of them.
-    pub(super) fn close(&self, minute: Minute, length: Duration, patience: &mut Patience) {
+    pub(super) fn close(&self, minute: Minute, length: Duration, wait: &mut WaitBudget) {
         let mut accounts = self.accounts.lock();
-        accounts.collect(&self.samples, patience);
+        accounts.collect(&self.samples, wait);
         if let Some(samples) = accounts.open_minute.take() {
             accounts
                 .history
@@ -78,8 +78,8 @@ impl Aggregate {
 }
 
 impl Accounts {
-    fn collect(&mut self, samples: &Samples, patience: &mut Patience) {
-        if let Some(fresh) = samples.drain(patience) {
+    fn collect(&mut self, samples: &Samples, wait: &mut WaitBudget) {
+        if let Some(fresh) = samples.drain(wait) {
             let readers = self.readers.iter_mut().map(|(_, state)| state);
             for state in readers.chain([&mut self.since_start, &mut self.open_minute]) {
                 State::accumulate(state, &fresh);
@@ -98,8 +98,8 @@ impl Accounts {
 
 impl Source for Aggregate {
     /// The series cannot merge a function's values, so the samples stay here.
-    fn drain(&self, patience: &mut Patience) -> Value {
-        self.accounts.lock().collect(&self.samples, patience);
+    fn drain(&self, wait: &mut WaitBudget) -> Value {
+        self.accounts.lock().collect(&self.samples, wait);
         Value::Empty
     }
 

@@ -12,10 +12,10 @@ use super::entity::Entity;
 use super::history::{Bucket, Minute};
 use super::row::{Feed, Source, Subscribers};
 use super::stream::{Statement, Stream};
-use crate::cell::Patience;
+use crate::cell::WaitBudget;
 use crate::clock::Moment;
 use crate::data::Span;
-use crate::registry::{Chore, Problem, Registry};
+use crate::registry::{Maintenance, Problem, Registry};
 use crate::sync::Lock;
 
 /// Ticks that are further apart than this mean that no reporting runs.
@@ -46,11 +46,11 @@ pub struct Aggregator {
 struct Shared {
     thresholds: Arc<Thresholds>,
     /// Taken before any lock of a stream.
-    state: Lock<State>,
+    state: Lock<Schedule>,
 }
 
 #[derive(Default)]
-struct State {
+struct Schedule {
     /// By block and source.
     streams: Vec<(TypeId, Arc<Stream>)>,
     disabled: HashSet<&'static str>,
@@ -173,7 +173,7 @@ pub fn declare<B: 'static, S: Source>(
     }
     if state.opened.is_none() {
         state.opened = Some(registry.now());
-        registry.add_chore(Arc::downgrade(&shared) as Weak<dyn Chore>);
+        registry.add_maintenance(Arc::downgrade(&shared) as Weak<dyn Maintenance>);
     }
 
     let stream = Arc::new(Stream::new(
@@ -203,7 +203,7 @@ pub fn disable(registry: &Registry, names: &[&'static str]) {
     }
 }
 
-impl State {
+impl Schedule {
     /// Closes the open minute if `now` lies in another, earlier or later.
     fn turn(&mut self, now: Moment) {
         // Another thread may have turned with a time that it read later.
@@ -217,16 +217,16 @@ impl State {
         if minute != Minute::containing(now.wall(), self.utc_offset) {
             let length =
                 Duration::from_mins((now.since(opened).as_secs().saturating_add(30) / 60).max(1));
-            let mut patience = Patience::new();
+            let mut wait = WaitBudget::new();
             self.streams
                 .iter()
-                .for_each(|(_, stream)| stream.close(minute, length, &mut patience));
+                .for_each(|(_, stream)| stream.close(minute, length, &mut wait));
             self.opened = Some(now);
         }
     }
 }
 
-impl Chore for Shared {
+impl Maintenance for Shared {
     fn sample(&self, now: Moment) {
         let mut state = self.state.lock();
         state.last_tick = Some(now);

@@ -10,7 +10,7 @@ use portable_atomic::Ordering::Relaxed;
 
 use super::function::{self, Function, State, Total};
 use super::slots::Slots;
-use crate::cell::{DistributionCell, PairCell, Patience, SumCell};
+use crate::cell::{DistributionCell, PairCell, SumCell, WaitBudget};
 use crate::family::{Lookup, Table};
 use crate::id::text;
 use crate::sync::Lock;
@@ -133,7 +133,7 @@ impl Samples {
     }
 
     /// The samples since the last call. Callers take turns.
-    pub(super) fn drain(&self, patience: &mut Patience) -> Option<State> {
+    pub(super) fn drain(&self, wait: &mut WaitBudget) -> Option<State> {
         match self {
             Self::Count(cell) => Some(cell.drain())
                 .filter(|count| *count > 0)
@@ -143,11 +143,11 @@ impl Samples {
                 let (count, sum) = unpack(word.swap(0, Relaxed));
                 (count > 0).then_some(State::Real { count, sum })
             }
-            Self::Range(cell) => cell.drain(patience).map(|all| State::Range {
+            Self::Range(cell) => cell.drain(wait).map(|all| State::Range {
                 min: all.min(),
                 max: all.max(),
             }),
-            Self::Rate(cell) => cell.drain(patience).map(|all| {
+            Self::Rate(cell) => cell.drain(wait).map(|all| {
                 let having = |bit: u64| -> u64 {
                     all.buckets()
                         .filter(|(values, _)| values.start() & bit != 0)
@@ -159,7 +159,7 @@ impl Samples {
                     sum: having(2).into(),
                 })
             }),
-            Self::Slots { slots, .. } => Some(slots.drain(patience))
+            Self::Slots { slots, .. } => Some(slots.drain(wait))
                 .filter(|slots| !slots.is_empty())
                 .map(State::Slots),
             Self::Labels(table) => {
@@ -175,9 +175,9 @@ impl Samples {
 
     /// Forgets samples and labels.
     pub(super) fn clear(&self) {
-        self.drain(&mut Patience::new());
+        self.drain(&mut WaitBudget::new());
         if let Self::Labels(table) = self {
-            table.condemn_where(|_| true);
+            table.mark_removed_where(|_| true);
             table.sweep(|_| true);
         }
     }

@@ -6,7 +6,7 @@ use once_cell::race::OnceBox;
 use portable_atomic::AtomicU64;
 use portable_atomic::Ordering::Relaxed;
 
-use crate::cell::{DistributionCell, Patience};
+use crate::cell::{DistributionCell, WaitBudget};
 
 /// A distribution cell has a bucket for each value below this.
 const PER_THREAD: u64 = 128;
@@ -49,9 +49,9 @@ impl Slots {
     }
 
     /// The counts since the last call.
-    pub(super) fn drain(&self, patience: &mut Patience) -> BTreeMap<i64, u64> {
+    pub(super) fn drain(&self, wait: &mut WaitBudget) -> BTreeMap<i64, u64> {
         let mut slots = BTreeMap::new();
-        if let Some(low) = self.low.drain(patience) {
+        if let Some(low) = self.low.drain(wait) {
             slots.extend(
                 low.buckets()
                     .map(|(range, count)| (range.start().cast_signed(), count)),
@@ -127,7 +127,7 @@ mod tests {
             .chain(far)
         {
             slots.record(recorded);
-            let drained: Vec<_> = slots.drain(&mut Patience::new()).into_iter().collect();
+            let drained: Vec<_> = slots.drain(&mut WaitBudget::new()).into_iter().collect();
             let [(found, 1)] = drained[..] else {
                 panic!("{drained:?} for {recorded}")
             };

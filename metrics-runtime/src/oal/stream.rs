@@ -14,12 +14,12 @@ use super::entity::{End, Entity, Scope};
 use super::function::Function;
 use super::history::Minute;
 use super::samples::Samples;
-use crate::cell::{Patience, count_dropped_event};
+use crate::cell::{WaitBudget, count_dropped_event};
 use crate::family::{Lookup, Pinned, Table};
 use crate::id::text::OVERFLOW;
 use crate::id::{Descriptor, Kind, SeriesId, Spec};
 use crate::registry::{Entry, LiveSeries, Problem, Registry, WeakRegistry};
-use crate::sync::{Lock, inside};
+use crate::sync::{Lock, is_reentrant};
 
 /// After a source has run out of room, entities that were idle this long make way.
 const EVICTABLE_AFTER_MINUTES: u64 = 15;
@@ -179,7 +179,9 @@ impl Stream {
             |series: &EntitySeries| *series.entity.lock() = Some(Entity::new(self.scope, ends));
         match self.entities.find_or_insert(key, create, bind) {
             Lookup::Found(series) => return Some(series),
-            Lookup::Full if !self.crowded.load(Relaxed) && !inside() => self.report_crowding(),
+            Lookup::Full if !self.crowded.load(Relaxed) && !is_reentrant() => {
+                self.report_crowding()
+            }
             Lookup::Full | Lookup::Busy => {}
         }
         None
@@ -218,7 +220,7 @@ impl Stream {
     #[cold]
     #[inline(never)]
     fn attach(&self, of: &EntitySeries, index: usize, unit: Option<&'static str>) {
-        if inside() {
+        if is_reentrant() {
             return count_dropped_event();
         }
         let Some(registry) = self.registry.upgrade() else {
@@ -260,7 +262,7 @@ impl Stream {
             statement, warned, ..
         } = &self.metrics[index];
         if !warned.load(Relaxed)
-            && !inside()
+            && !is_reentrant()
             && !warned.swap(true, Relaxed)
             && let Some(registry) = self.registry.upgrade()
         {
@@ -271,15 +273,15 @@ impl Stream {
     }
 
     /// Callers take turns.
-    pub(super) fn close(&self, minute: Minute, length: Duration, patience: &mut Patience) {
+    pub(super) fn close(&self, minute: Minute, length: Duration, wait: &mut WaitBudget) {
         // Collected first, so that a new entity does not wait for the work.
         let mut all = Vec::new();
         self.for_each(|entity| all.extend(entity.attached().cloned()));
         all.iter()
-            .for_each(|series| series.source.close(minute, length, patience));
+            .for_each(|series| series.source.close(minute, length, wait));
 
         if self.crowded.swap(false, Relaxed) {
-            self.entities.condemn_where(|entity| {
+            self.entities.mark_removed_where(|entity| {
                 entity
                     .attached()
                     .all(|series| series.source.idle_minutes() >= EVICTABLE_AFTER_MINUTES)

@@ -61,7 +61,7 @@ impl Health {
         self.is_failing
     }
 
-    pub(super) fn skips_turn(&mut self) -> bool {
+    pub(super) fn skips_batch(&mut self) -> bool {
         let skips = self.turns_to_skip > 0;
         self.turns_to_skip -= u32::from(skips);
         skips

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::failure::{Attempt, Health, REPORTER_FAILED, contain};
 use super::roster::Roster;
-use super::timing::{Part, Timing, Turn};
+use super::timing::{DueBatch, Part, Timing};
 use crate::data::Snapshot;
 use crate::report::{Batch, Context, Reporter, Schedule};
 use crate::settings::Settings;
@@ -107,15 +107,17 @@ impl Runner {
     }
 
     fn report(&mut self, now: Moment, is_scheduled: bool) -> Result<(), Error> {
-        let (turns, mut outcome) = self.timing.turns(&self.feed.context, now, is_scheduled);
-        if turns.is_empty() {
+        let (due_batches, mut outcome) =
+            self.timing
+                .due_batches(&self.feed.context, now, is_scheduled);
+        if due_batches.is_empty() {
             return Ok(());
         }
-        for turn in turns {
-            let (roster, health) = self.parts.entry(turn.part).or_default();
-            if !(is_scheduled && health.skips_turn()) {
+        for due_batch in due_batches {
+            let (roster, health) = self.parts.entry(due_batch.part).or_default();
+            if !(is_scheduled && health.skips_batch()) {
                 let mut attempt = Attempt::default();
-                self.feed.serve(&turn, now, roster, &mut attempt);
+                self.feed.serve(&due_batch, now, roster, &mut attempt);
                 outcome = outcome.and(health.record(attempt));
             }
         }
@@ -128,24 +130,35 @@ impl Runner {
 }
 
 impl Feed {
-    fn serve(&mut self, turn: &Turn, now: Moment, roster: &mut Roster, attempt: &mut Attempt) {
+    fn serve(
+        &mut self,
+        due_batch: &DueBatch,
+        now: Moment,
+        roster: &mut Roster,
+        attempt: &mut Attempt,
+    ) {
         // Nothing is read unless the reporter can take it, so the next interval covers this one.
         let Some(snapshot) = attempt.call(|| {
             if !self.is_pull {
                 self.reporter.ready()?;
             }
-            Ok(self.read(turn, now))
+            Ok(self.read(due_batch, now))
         }) else {
             return;
         };
-        if matches!(turn.part, Part::WithInterval(Some(_))) && snapshot.series.is_empty() {
+        if matches!(due_batch.part, Part::WithInterval(Some(_))) && snapshot.series.is_empty() {
             return;
         }
         for id in roster.arrivals(&snapshot) {
             attempt.notify(|| self.reporter.added(&id));
         }
         if !self.is_pull {
-            let batch = Batch::new(&self.context, &snapshot, turn.interval, turn.is_scheduled);
+            let batch = Batch::new(
+                &self.context,
+                &snapshot,
+                due_batch.interval,
+                due_batch.is_scheduled,
+            );
             attempt.call(|| self.reporter.report(&batch));
         }
         for id in roster.departures(&snapshot) {
@@ -153,8 +166,8 @@ impl Feed {
         }
     }
 
-    fn read(&mut self, turn: &Turn, now: Moment) -> Snapshot {
-        let mut snapshot = match (&mut self.reader, turn.part) {
+    fn read(&mut self, due_batch: &DueBatch, now: Moment) -> Snapshot {
+        let mut snapshot = match (&mut self.reader, due_batch.part) {
             (Some(reader), Part::All) => reader.read_at(now),
             (Some(reader), Part::WithInterval(own)) => reader.read_due(own, now),
             (None, _) => Snapshot {
@@ -165,7 +178,10 @@ impl Feed {
         };
         // A reader starts with its registry, which would thin out the rates of a late arrival.
         let is_later = |moment: &Moment| moment.monotonic() > snapshot.start.monotonic();
-        snapshot.start = turn.not_before.filter(is_later).unwrap_or(snapshot.start);
+        snapshot.start = due_batch
+            .not_before
+            .filter(is_later)
+            .unwrap_or(snapshot.start);
         snapshot
     }
 }

@@ -31,7 +31,7 @@ pub(super) enum Part {
 }
 
 /// A batch that is to be made.
-pub(super) struct Turn {
+pub(super) struct DueBatch {
     pub(super) part: Part,
     pub(super) interval: Duration,
     /// A time at which none of its series existed yet.
@@ -68,16 +68,16 @@ impl Timing {
         }
     }
 
-    /// The turns that are due, or all of them for a report that is not scheduled. The error is
+    /// The batches that are due, or all of them for a report that is not scheduled. The error is
     /// that of a reporter's own schedule, which its interval then replaces.
-    pub(super) fn turns(
+    pub(super) fn due_batches(
         &mut self,
         context: &Context,
         now: Moment,
         is_scheduled: bool,
-    ) -> (Vec<Turn>, Result<(), Error>) {
+    ) -> (Vec<DueBatch>, Result<(), Error>) {
         let (time, usual) = (now.monotonic(), context.interval());
-        let turn = |part, interval, not_before| Turn {
+        let due_batch = |part, interval, not_before| DueBatch {
             part,
             interval,
             not_before,
@@ -97,8 +97,9 @@ impl Timing {
                     grids.entry(Some(own)).or_insert_with(new);
                 }
                 let due = grids.iter_mut().filter_map(|(own, (grid, not_before))| {
-                    (!is_scheduled || grid.take(time))
-                        .then(|| turn(Part::WithInterval(*own), own.unwrap_or(usual), *not_before))
+                    (!is_scheduled || grid.take(time)).then(|| {
+                        due_batch(Part::WithInterval(*own), own.unwrap_or(usual), *not_before)
+                    })
                 });
                 return (due.collect(), outcome);
             }
@@ -117,7 +118,7 @@ impl Timing {
                 (!is_scheduled || is_reached, usual)
             }
         };
-        let due = is_due.then(|| turn(Part::All, period, None));
+        let due = is_due.then(|| due_batch(Part::All, period, None));
         (Vec::from_iter(due), outcome)
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::failure::{REPORTER_FAILED, contain};
 use super::runner::Unopened;
 use super::timetable::Sampler;
-use crate::registry::Chore;
+use crate::registry::Maintenance;
 use crate::{Error, Moment, Registry};
 
 /// The longest sleep, after which a thread looks for series with a new interval of their own.
@@ -29,12 +29,12 @@ pub(super) enum Stop {
 /// No one holds this lock while a reporter runs.
 #[derive(Default)]
 struct Mailbox {
-    state: Mutex<State>,
+    state: Mutex<Messages>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct Messages {
     opened: Option<Result<(), Error>>,
     /// The starter has stopped waiting, so a failure to open is the thread's to report.
     unattended: bool,
@@ -98,7 +98,7 @@ impl Worker {
         work: impl FnOnce(&Mailbox, &Registry) -> Result<(), Error> + Send + 'static,
     ) -> Result<Self, Error> {
         let mailbox = Arc::<Mailbox>::default();
-        registry.add_chore(Arc::<Mailbox>::downgrade(&mailbox));
+        registry.add_maintenance(Arc::<Mailbox>::downgrade(&mailbox));
         let inbox = Arc::clone(&mailbox);
         let spawned = thread::Builder::new()
             .name(format!("metertree-{name}"))
@@ -139,7 +139,7 @@ impl Worker {
     }
 
     pub(super) fn await_flush(&self, number: u64, deadline: Instant) -> Option<Result<(), Error>> {
-        let is_served = |state: &State| state.flushes_done >= number;
+        let is_served = |state: &Messages| state.flushes_done >= number;
         let state = self
             .mailbox
             .wait(deadline, |state| is_served(state) || state.ended.is_some());
@@ -196,7 +196,7 @@ fn run_reporter(
 }
 
 /// A manual clock runs the chores at each step, which is how a sleeping thread learns of it.
-impl Chore for Mailbox {
+impl Maintenance for Mailbox {
     fn sample(&self, _: Moment) {
         self.update(|state| state.clock_moved = true);
     }
@@ -207,7 +207,7 @@ impl Mailbox {
     fn next_order(&self, due: Option<Duration>, registry: &Registry) -> Order {
         let remaining = due.map(|due| due.saturating_sub(registry.now().monotonic()));
         let deadline = Instant::now() + remaining.unwrap_or(LONGEST_SLEEP).min(LONGEST_SLEEP);
-        let has_flush = |state: &State| state.flushes_asked > state.flushes_done;
+        let has_flush = |state: &Messages| state.flushes_asked > state.flushes_done;
         let mut state = self.wait(deadline, |state| {
             state.clock_moved || state.stop.is_some() || has_flush(state)
         });
@@ -219,13 +219,17 @@ impl Mailbox {
         }
     }
 
-    fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+    fn update<T>(&self, change: impl FnOnce(&mut Messages) -> T) -> T {
         let result = change(&mut self.lock());
         self.changed.notify_all();
         result
     }
 
-    fn wait(&self, deadline: Instant, is_done: impl Fn(&State) -> bool) -> MutexGuard<'_, State> {
+    fn wait(
+        &self,
+        deadline: Instant,
+        is_done: impl Fn(&Messages) -> bool,
+    ) -> MutexGuard<'_, Messages> {
         let timeout = deadline.saturating_duration_since(Instant::now());
         let waited = self
             .changed
@@ -233,7 +237,7 @@ impl Mailbox {
         waited.unwrap_or_else(PoisonError::into_inner).0
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, Messages> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use crate::cell::divert;
 use crate::data::{SeriesId, Value};
-use crate::sync::{Inside, Lock, inside};
+use crate::sync::{Lock, ReentryGuard, is_reentrant};
 
 pub(crate) type Events = Arc<Lock<HashMap<SeriesId, Value>>>;
 
@@ -24,13 +24,13 @@ pub(crate) fn listen<T>(events: &Events, work: impl FnOnce() -> T) -> T {
     impl Drop for Restore {
         fn drop(&mut self) {
             divert(self.0);
-            let _inside = Inside::enter();
+            let _reentry = ReentryGuard::enter();
             LISTENERS.with_borrow_mut(Vec::pop);
         }
     }
 
     {
-        let _inside = Inside::enter();
+        let _reentry = ReentryGuard::enter();
         LISTENERS.with_borrow_mut(|listeners| listeners.push(events.clone()));
     }
     let _restore = Restore(divert(true));
@@ -38,10 +38,10 @@ pub(crate) fn listen<T>(events: &Events, work: impl FnOnce() -> T) -> T {
 }
 
 pub(super) fn offer(event: impl FnOnce() -> Option<(SeriesId, Value)>) {
-    if inside() {
+    if is_reentrant() {
         return;
     }
-    let _inside = Inside::enter();
+    let _reentry = ReentryGuard::enter();
     // Fails only while the thread is exiting, when nobody listens any more.
     let _ = LISTENERS.try_with(|listeners| {
         let listeners = listeners.borrow();

@@ -5,11 +5,11 @@
 
 #[cfg(feature = "testing")]
 pub(crate) mod capture;
-mod graveyard;
 mod group;
 mod per_reader;
 mod problem;
 mod reader;
+mod removed_rows;
 mod retirement;
 mod series;
 mod shared;
@@ -23,6 +23,6 @@ pub(crate) use problem::Problem;
 pub use reader::Reader;
 pub(crate) use series::{Handle, LiveSeries, ReaderKey, Reading, Source};
 pub use shared::Registry;
-pub(crate) use shared::{Chore, WeakRegistry};
+pub(crate) use shared::{Maintenance, WeakRegistry};
 #[cfg(feature = "prometheus")]
 pub(crate) use totals::Totals;

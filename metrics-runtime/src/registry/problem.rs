@@ -8,11 +8,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use portable_atomic::AtomicU64;
 
 use super::{LiveSeries, Reading, Registry, Source};
-use crate::cell::Patience;
+use crate::cell::WaitBudget;
 use crate::data::{Kind, Series, Value};
 use crate::id::{Descriptor, Scope, SeriesId, Spec, Step};
 use crate::route::Route;
-use crate::sync::inside;
+use crate::sync::is_reentrant;
 
 /// Distinct problems of one cause that are remembered as logged. Further ones are only counted.
 const MAX_KNOWN: usize = 256;
@@ -51,7 +51,7 @@ pub(super) struct Problems {
 struct Occurrences(AtomicU64);
 
 impl Source for Occurrences {
-    fn drain(&self, _: &mut Patience) -> Value {
+    fn drain(&self, _: &mut WaitBudget) -> Value {
         Some(self.0.swap(0, Relaxed))
             .filter(|count| *count > 0)
             .map_or(Value::Empty, Value::Count)
@@ -115,7 +115,7 @@ impl Registry {
 
     /// Writes the queued messages to the program's log, which may block.
     pub(crate) fn log_problems(&self) {
-        if inside() {
+        if is_reentrant() {
             return;
         }
         let messages = std::mem::take(&mut self.0.problems.lock().unlogged);

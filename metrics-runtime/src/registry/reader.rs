@@ -5,9 +5,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::graveyard::Graveyard;
+use super::removed_rows::RemovedRows;
 use super::{Problem, ReaderKey, Reading, Registry};
-use crate::cell::{Patience, take_dropped_events};
+use crate::cell::{WaitBudget, take_dropped_events};
 use crate::clock::Moment;
 use crate::data::{Kind, Series, SeriesId, Snapshot};
 use crate::sync::Lock;
@@ -44,7 +44,7 @@ pub struct Reader {
 pub(super) struct Inbox {
     pub(super) key: ReaderKey,
     filter: Option<Filter>,
-    pub(super) graveyard: Lock<Graveyard>,
+    pub(super) removed_rows: Lock<RemovedRows>,
     starts: Lock<Starts>,
 }
 
@@ -121,10 +121,10 @@ impl Registry {
         let inbox = Arc::new(Inbox {
             key: ReaderKey(at as u32),
             filter,
-            graveyard: Lock::default(),
+            removed_rows: Lock::default(),
             starts,
         });
-        *inbox.graveyard.lock() = lists.unclaimed.clone().take_where(|id| inbox.accepts(id));
+        *inbox.removed_rows.lock() = lists.unclaimed.clone().take_where(|id| inbox.accepts(id));
         lists.readers[at] = Some(inbox.clone());
         let existing = lists.series.clone();
         drop(lists);
@@ -144,9 +144,9 @@ impl Registry {
     }
 
     fn prepare_read(&self, now: Moment) {
-        self.chores()
+        self.maintenance()
             .iter()
-            .for_each(|chore| chore.before_read(now));
+            .for_each(|task| task.before_read(now));
         let dropped = if self.is_global() {
             take_dropped_events()
         } else {
@@ -164,11 +164,11 @@ impl Registry {
     /// A row for every wanted series, whose interval is what `reading`'s reader has not seen.
     fn collect(&self, reading: &Reading<'_>, wanted: impl Fn(&SeriesId) -> bool) -> Vec<Series> {
         let all = self.0.lists.lock().series.clone();
-        let (wanted, mut patience) = (existing(wanted), Patience::new());
+        let (wanted, mut wait) = (existing(wanted), WaitBudget::new());
         let mut rows = Vec::with_capacity(all.len());
         rows.extend(
             all.iter()
-                .filter_map(|series| series.read(reading.reader, reading, &wanted, &mut patience)),
+                .filter_map(|series| series.read(reading.reader, reading, &wanted, &mut wait)),
         );
         rows.shrink_to_fit();
         rows
@@ -199,7 +199,7 @@ impl Reader {
         let start = self.inbox.since(own_interval);
         self.inbox.starts.lock().apart.insert(own_interval, now);
         let in_use = |interval| self.registry.0.lists.lock().intervals.get(&interval) != Some(&0);
-        if !own_interval.is_none_or(in_use) && self.inbox.graveyard.lock().is_empty() {
+        if !own_interval.is_none_or(in_use) && self.inbox.removed_rows.lock().is_empty() {
             return Snapshot {
                 start,
                 end: now,
@@ -210,7 +210,7 @@ impl Reader {
     }
 
     #[cfg(feature = "prometheus")]
-    pub(super) fn begin_totals(&self, now: Moment) -> (Reading<'_>, Graveyard) {
+    pub(super) fn begin_totals(&self, now: Moment) -> (Reading<'_>, RemovedRows) {
         let (reading, removed) = self.begin(self.restart_all(now), now, |_| true);
         (
             Reading {
@@ -254,12 +254,12 @@ impl Reader {
         start: Moment,
         end: Moment,
         due: impl Fn(&SeriesId) -> bool,
-    ) -> (Reading<'_>, Graveyard) {
+    ) -> (Reading<'_>, RemovedRows) {
         let (registry, inbox) = (&self.registry, &self.inbox);
         registry.prepare_read(end);
         {
             let mut lists = registry.0.lists.lock();
-            (lists.unclaimed, lists.was_read) = (Graveyard::default(), true);
+            (lists.unclaimed, lists.was_read) = (RemovedRows::default(), true);
         }
         let reading = Reading {
             registry,
@@ -269,7 +269,7 @@ impl Reader {
             now: end,
             elapsed: end.since(start),
         };
-        (reading, inbox.graveyard.lock().take_where(due))
+        (reading, inbox.removed_rows.lock().take_where(due))
     }
 
     pub(super) fn log_problems(&self) {
@@ -290,7 +290,7 @@ impl Drop for Reader {
         let closed = Inbox {
             key,
             filter: Some(Box::new(|_| false)),
-            graveyard: Lock::default(),
+            removed_rows: Lock::default(),
             starts,
         };
         lists.lock().readers[key.0 as usize] = Some(Arc::new(closed));

@@ -37,7 +37,7 @@ impl Registry {
             series.source.complete(&reading, &mut row);
             row.removed = true;
             match inbox {
-                Some(inbox) => kept &= inbox.graveyard.lock().bury(row),
+                Some(inbox) => kept &= inbox.removed_rows.lock().bury(row),
                 None => _ = self.0.lists.lock().unclaimed.bury(row),
             }
         }

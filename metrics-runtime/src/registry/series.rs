@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use super::Registry;
-use crate::cell::{Patience, SumAddress};
+use crate::cell::{SumAddress, WaitBudget};
 use crate::clock::{Clock, Moment};
 use crate::data::{Series, Trends, Value};
 use crate::id::SeriesId;
@@ -46,7 +46,7 @@ pub(crate) struct Reading<'a> {
 /// else comes from `complete`.
 pub(crate) trait Source: Send + Sync + 'static {
     /// The events since the last call, or `Value::Empty`. Runs under the series' lock.
-    fn drain(&self, _patience: &mut Patience) -> Value {
+    fn drain(&self, _wait: &mut WaitBudget) -> Value {
         Value::Empty
     }
 
@@ -81,7 +81,7 @@ pub(crate) trait Source: Send + Sync + 'static {
 
 /// It has an identity only between `Registry::attach` and `Registry::retire`, and may get another.
 pub(crate) struct LiveSeries<S: ?Sized = dyn Source> {
-    state: Lock<State>,
+    state: Lock<Collected>,
     handles: AtomicU32,
     /// Its index in the registry's list, guarded by that list's lock.
     pub(super) position: AtomicU32,
@@ -89,7 +89,7 @@ pub(crate) struct LiveSeries<S: ?Sized = dyn Source> {
 }
 
 #[derive(Default)]
-struct State {
+struct Collected {
     id: Option<SeriesId>,
     total: Value,
     /// Readers that have read it before. The others are owed the total.
@@ -160,10 +160,10 @@ impl<S: Source + ?Sized> LiveSeries<S> {
     }
 
     /// Brings its history up to date. Returns for how long nothing was recorded, if it keeps track.
-    pub(crate) fn sample(&self, now: Moment, patience: &mut Patience) -> Option<Duration> {
+    pub(crate) fn sample(&self, now: Moment, wait: &mut WaitBudget) -> Option<Duration> {
         let mut state = self.state.lock();
         state.timeline()?;
-        state.refresh(&self.source, None, Some(now), patience);
+        state.refresh(&self.source, None, Some(now), wait);
         Some(now.since(state.timeline()?.last_write))
     }
 
@@ -193,27 +193,27 @@ impl<S: Source + ?Sized> LiveSeries<S> {
         cursor: Option<ReaderKey>,
         reading: &Reading<'_>,
         wanted: impl FnOnce(&SeriesId) -> bool,
-        patience: &mut Patience,
+        wait: &mut WaitBudget,
     ) -> Option<Series> {
         let mut state = self.state.lock();
         if !wanted(state.id.as_ref()?) {
             return None;
         }
-        let fresh = state.refresh(&self.source, cursor, Some(reading.now), patience);
+        let fresh = state.refresh(&self.source, cursor, Some(reading.now), wait);
         let mut row = state.row(&self.source, cursor, fresh, reading.now)?;
         self.complete(state, reading, &mut row);
         Some(row)
     }
 
     #[inline]
-    fn complete(&self, state: Guard<'_, State>, reading: &Reading<'_>, row: &mut Series) {
+    fn complete(&self, state: Guard<'_, Collected>, reading: &Reading<'_>, row: &mut Series) {
         let _state = (!self.source.calls_out()).then_some(state);
         self.source.complete(reading, row);
     }
 
     /// Brings a row's total up to date. If the series has been removed, the row stays as it is.
     #[cfg(feature = "prometheus")]
-    pub(super) fn update(&self, row: &mut Series, reading: &Reading<'_>, patience: &mut Patience) {
+    pub(super) fn update(&self, row: &mut Series, reading: &Reading<'_>, wait: &mut WaitBudget) {
         let mut state = self.state.lock();
         if state
             .id
@@ -222,7 +222,7 @@ impl<S: Source + ?Sized> LiveSeries<S> {
         {
             // Lets go of a distribution, which the merge would otherwise have to copy.
             (row.interval, row.total) = (Value::Empty, Value::Empty);
-            state.refresh(&self.source, None, Some(reading.now), patience);
+            state.refresh(&self.source, None, Some(reading.now), wait);
             row.total = state.total.clone();
             self.complete(state, reading, row);
         }
@@ -231,12 +231,12 @@ impl<S: Source + ?Sized> LiveSeries<S> {
     /// Takes its identity away, and gives the last row for each of `cursors`.
     pub(super) fn finish(&self, cursors: &[Option<ReaderKey>], now: Moment) -> Vec<Option<Series>> {
         let mut state = self.state.lock();
-        state.refresh(&self.source, None, Some(now), &mut Patience::new());
+        state.refresh(&self.source, None, Some(now), &mut WaitBudget::new());
         let rows = cursors
             .iter()
             .map(|cursor| state.row(&self.source, *cursor, Value::Empty, now))
             .collect();
-        *state = State::default();
+        *state = Collected::default();
         rows
     }
 
@@ -249,7 +249,7 @@ impl<S: Source + ?Sized> LiveSeries<S> {
     }
 }
 
-impl State {
+impl Collected {
     fn timeline(&self) -> Option<&Timeline> {
         self.extras.as_ref()?.timeline.as_deref()
     }
@@ -260,7 +260,7 @@ impl State {
 
     fn refresh_now(&mut self, source: &(impl Source + ?Sized)) -> Option<Moment> {
         let now = self.timeline().map(|timeline| timeline.clock.now());
-        self.refresh(source, None, now, &mut Patience::new());
+        self.refresh(source, None, now, &mut WaitBudget::new());
         now
     }
 
@@ -271,14 +271,14 @@ impl State {
         source: &(impl Source + ?Sized),
         drainer: Option<ReaderKey>,
         now: Option<Moment>,
-        patience: &mut Patience,
+        wait: &mut WaitBudget,
     ) -> Value {
         let fresh = match source.running_total() {
             Some(cell) => match cell.total().wrapping_sub(self.total.count().unwrap_or(0)) {
                 0 => Value::Empty,
                 increase => Value::Count(increase),
             },
-            None => source.drain(patience),
+            None => source.drain(wait),
         };
         let any = !matches!(fresh, Value::Empty);
         if any {

@@ -10,16 +10,16 @@ use std::time::Duration;
 use once_cell::sync::OnceCell;
 
 use super::LiveSeries;
-use super::graveyard::Graveyard;
 use super::group::{Group, Node};
 use super::problem::Problems;
 use super::reader::Inbox;
-use crate::cell::Patience;
+use super::removed_rows::RemovedRows;
+use crate::cell::WaitBudget;
 use crate::clock::{Clock, Moment, Watcher};
 use crate::data::Kind;
 use crate::error::Error;
 use crate::id::SeriesId;
-use crate::sync::{Inside, Lock};
+use crate::sync::{Lock, ReentryGuard};
 
 /// A tree of groups and their metrics. Clones refer to the same one.
 ///
@@ -47,7 +47,7 @@ pub(super) struct Shared {
     root: Arc<Node>,
     pub(super) lists: Lock<Lists>,
     pub(super) problems: Lock<Problems>,
-    chores: Lock<Vec<Weak<dyn Chore>>>,
+    maintenance: Lock<Vec<Weak<dyn Maintenance>>>,
     extensions: Lock<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
@@ -61,7 +61,7 @@ pub(super) struct Lists {
     pub(super) readers: Vec<Option<Arc<Inbox>>>,
     /// Series that were removed before the first read, or while there was no reader. New readers get
     /// them, until one reads.
-    pub(super) unclaimed: Graveyard,
+    pub(super) unclaimed: RemovedRows,
     pub(super) was_read: bool,
     /// How many series have each own interval.
     pub(super) intervals: BTreeMap<Duration, usize>,
@@ -69,7 +69,7 @@ pub(super) struct Lists {
 }
 
 /// Upkeep that a family or an upper layer needs from time to time. No lock is held.
-pub(crate) trait Chore: Send + Sync {
+pub(crate) trait Maintenance: Send + Sync {
     /// Every five seconds while reporting runs, and around each step of a manual clock.
     fn sample(&self, _now: Moment) {}
 
@@ -82,7 +82,7 @@ impl Registry {
     /// The registry of attributes, of `Metrics::global` and of `start()`.
     pub fn global() -> &'static Registry {
         GLOBAL.get().unwrap_or_else(|| {
-            let _inside = Inside::enter();
+            let _reentry = ReentryGuard::enter();
             GLOBAL.get_or_init(Registry::new)
         })
     }
@@ -111,7 +111,7 @@ impl Registry {
             root: Node::root(),
             lists: Lock::default(),
             problems: Lock::default(),
-            chores: Lock::default(),
+            maintenance: Lock::default(),
             extensions: Lock::default(),
         });
         shared
@@ -172,16 +172,16 @@ impl Registry {
         all.push(series);
     }
 
-    /// Brings histories up to date, and runs the chores.
+    /// Brings histories up to date, and runs the maintenance.
     pub(crate) fn sample(&self, now: Moment) {
         let lists = self.0.lists.lock();
         let series = lists.any_history.then(|| lists.series.clone());
         drop(lists);
-        let mut patience = Patience::new();
+        let mut wait = WaitBudget::new();
         for series in series.iter().flat_map(|all| all.iter()) {
-            series.sample(now, &mut patience);
+            series.sample(now, &mut wait);
         }
-        self.chores().iter().for_each(|chore| chore.sample(now));
+        self.maintenance().iter().for_each(|task| task.sample(now));
     }
 
     /// The intervals that series have asked for, past ones included.
@@ -191,17 +191,17 @@ impl Registry {
     }
 
     /// It runs for as long as it lives.
-    pub(crate) fn add_chore(&self, chore: Weak<dyn Chore>) {
-        let mut chores = self.0.chores.lock();
-        if chores.len() == chores.capacity() {
-            chores.retain(|chore| chore.strong_count() > 0);
+    pub(crate) fn add_maintenance(&self, task: Weak<dyn Maintenance>) {
+        let mut maintenance = self.0.maintenance.lock();
+        if maintenance.len() == maintenance.capacity() {
+            maintenance.retain(|task| task.strong_count() > 0);
         }
-        chores.push(chore);
+        maintenance.push(task);
     }
 
-    pub(super) fn chores(&self) -> Vec<Arc<dyn Chore>> {
+    pub(super) fn maintenance(&self) -> Vec<Arc<dyn Maintenance>> {
         self.0
-            .chores
+            .maintenance
             .lock()
             .iter()
             .filter_map(Weak::upgrade)

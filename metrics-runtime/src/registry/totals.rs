@@ -1,7 +1,7 @@
 //! The totals of all series, kept from one scrape to the next.
 
 use super::reader::Reader;
-use crate::cell::{Patience, SumAddress};
+use crate::cell::{SumAddress, WaitBudget};
 use crate::clock::Moment;
 use crate::data::{Series, Value};
 
@@ -65,13 +65,13 @@ impl Totals {
             *places = vec![Place::Absent; all.len()];
         }
 
-        let (wanted, mut patience, mut next) = (reader.wanted(), Patience::new(), 0);
+        let (wanted, mut wait, mut next) = (reader.wanted(), WaitBudget::new(), 0);
         for (series, place) in all.iter().zip(places) {
             match place {
                 Place::Counter(_) => {}
-                Place::Row => series.update(&mut rows[next], &reading, &mut patience),
+                Place::Row => series.update(&mut rows[next], &reading, &mut wait),
                 Place::Absent => {
-                    let Some(row) = series.read(None, &reading, &wanted, &mut patience) else {
+                    let Some(row) = series.read(None, &reading, &wanted, &mut wait) else {
                         continue;
                     };
                     *place = series

@@ -12,14 +12,14 @@ thread_local! {
 }
 
 /// Whether this thread holds one of the library's locks or is on one of its slow paths.
-pub(crate) fn inside() -> bool {
+pub(crate) fn is_reentrant() -> bool {
     DEPTH.get() > 0
 }
 
-/// Makes [`inside`] true on this thread while it lives.
-pub(crate) struct Inside(());
+/// Makes [`is_reentrant`] true on this thread while it lives.
+pub(crate) struct ReentryGuard(());
 
-impl Inside {
+impl ReentryGuard {
     #[inline]
     pub(crate) fn enter() -> Self {
         DEPTH.set(DEPTH.get() + 1);
@@ -27,7 +27,7 @@ impl Inside {
     }
 }
 
-impl Drop for Inside {
+impl Drop for ReentryGuard {
     #[inline]
     fn drop(&mut self) {
         DEPTH.set(DEPTH.get().saturating_sub(1));
@@ -40,7 +40,7 @@ pub(crate) struct Lock<T>(Mutex<T>);
 
 pub(crate) struct Guard<'a, T> {
     guard: MutexGuard<'a, T>,
-    _inside: Inside,
+    _reentry: ReentryGuard,
 }
 
 impl<T> Lock<T> {
@@ -50,10 +50,10 @@ impl<T> Lock<T> {
 
     #[inline]
     pub(crate) fn lock(&self) -> Guard<'_, T> {
-        let _inside = Inside::enter();
+        let _reentry = ReentryGuard::enter();
         Guard {
             guard: self.0.lock().unwrap_or_else(PoisonError::into_inner),
-            _inside,
+            _reentry,
         }
     }
 }

@@ -2,9 +2,9 @@
 
 mod lock;
 pub(crate) mod modelled;
+mod reader_lock;
 mod segments;
-mod turn;
 
-pub(crate) use lock::{Guard, Inside, Lock, inside};
+pub(crate) use lock::{Guard, Lock, ReentryGuard, is_reentrant};
+pub(crate) use reader_lock::ReaderLock;
 pub(crate) use segments::Segments;
-pub(crate) use turn::Turn;

@@ -1,4 +1,4 @@
-//! The bounded queue of one lane.
+//! The bounded queue of one worker.
 
 use std::collections::{HashSet, VecDeque};
 use std::hash::Hash;
@@ -14,7 +14,7 @@ const RECOVERY_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// What one attempt sends.
 #[derive(Clone)]
-pub(super) struct Parcel {
+pub(super) struct Delivery {
     pub(super) hook: Arc<str>,
     pub(super) destination: Arc<dyn Destination>,
     /// All alarms or all recoveries, and never empty.
@@ -23,7 +23,7 @@ pub(super) struct Parcel {
     pub(super) failures: u32,
 }
 
-impl Parcel {
+impl Delivery {
     pub(super) fn is_recovery(&self) -> bool {
         self.notices[0].recovery_time.is_some()
     }
@@ -47,7 +47,7 @@ impl Parcel {
 }
 
 #[derive(Default)]
-pub(super) struct Backlog(VecDeque<Parcel>);
+pub(super) struct Backlog(VecDeque<Delivery>);
 
 impl Backlog {
     pub(super) fn is_empty(&self) -> bool {
@@ -55,28 +55,36 @@ impl Backlog {
     }
 
     /// Removes from `check` the repeats of alarms that still wait here.
-    pub(super) fn skip_repeats(&self, check: &mut Vec<Parcel>) {
-        let waiting: HashSet<_> = (self.0.iter().filter(|parcel| parcel.may_skip_repeats()))
-            .flat_map(|parcel| parcel.notices.iter().map(|notice| parcel.episode(notice)))
+    pub(super) fn skip_repeats(&self, check: &mut Vec<Delivery>) {
+        let waiting: HashSet<_> = (self.0.iter().filter(|delivery| delivery.may_skip_repeats()))
+            .flat_map(|delivery| {
+                delivery
+                    .notices
+                    .iter()
+                    .map(|notice| delivery.episode(notice))
+            })
             .collect();
-        for parcel in check.iter_mut().filter(|parcel| parcel.may_skip_repeats()) {
-            let notices = parcel.notices.iter();
-            let news = notices.filter(|notice| !waiting.contains(&parcel.episode(notice)));
-            parcel.notices = news.cloned().collect();
+        for delivery in check
+            .iter_mut()
+            .filter(|delivery| delivery.may_skip_repeats())
+        {
+            let notices = delivery.notices.iter();
+            let news = notices.filter(|notice| !waiting.contains(&delivery.episode(notice)));
+            delivery.notices = news.cloned().collect();
         }
-        check.retain(|parcel| !parcel.notices.is_empty());
+        check.retain(|delivery| !delivery.notices.is_empty());
     }
 
-    /// Takes one check's parcels whole, and gives back the older ones that made room for them:
+    /// Takes one check's deliveries whole, and gives back the older ones that made room for them:
     /// the oldest alarms first, and recoveries only when no alarm is left.
-    pub(super) fn add(&mut self, check: Vec<Parcel>) -> Vec<Parcel> {
+    pub(super) fn add(&mut self, check: Vec<Delivery>) -> Vec<Delivery> {
         let all = self.0.iter().chain(&check);
-        let mut notices: usize = all.map(|parcel| parcel.notices.len()).sum();
+        let mut notices: usize = all.map(|delivery| delivery.notices.len()).sum();
         let mut dropped = Vec::new();
         for recoveries in [false, true] {
-            dropped.extend(self.remove(|parcel| {
-                let must_go = notices > MAX_NOTICES && parcel.is_recovery() == recoveries;
-                notices -= if must_go { parcel.notices.len() } else { 0 };
+            dropped.extend(self.remove(|delivery| {
+                let must_go = notices > MAX_NOTICES && delivery.is_recovery() == recoveries;
+                notices -= if must_go { delivery.notices.len() } else { 0 };
                 must_go
             }));
         }
@@ -84,27 +92,29 @@ impl Backlog {
         dropped
     }
 
-    pub(super) fn take(&mut self) -> Option<Parcel> {
+    pub(super) fn take(&mut self) -> Option<Delivery> {
         self.0.pop_front()
     }
 
-    /// Takes a parcel that will be too old at `time`. It may wait behind recoveries, which last longer.
-    pub(super) fn take_expired(&mut self, time: Duration) -> Option<Parcel> {
-        let mut old = (self.0.iter()).take_while(|parcel| parcel.queued + ALARM_LIFETIME < time);
-        let index = old.position(|parcel| parcel.expiry() < time)?;
+    /// Takes a delivery that will be too old at `time`. It may wait behind recoveries, which last longer.
+    pub(super) fn take_expired(&mut self, time: Duration) -> Option<Delivery> {
+        let mut old =
+            (self.0.iter()).take_while(|delivery| delivery.queued + ALARM_LIFETIME < time);
+        let index = old.position(|delivery| delivery.expiry() < time)?;
         self.0.remove(index)
     }
 
-    pub(super) fn put_back(&mut self, parcel: Parcel) {
-        self.0.push_front(parcel);
+    pub(super) fn put_back(&mut self, delivery: Delivery) {
+        self.0.push_front(delivery);
     }
 
-    pub(super) fn take_all(&mut self) -> Vec<Parcel> {
+    pub(super) fn take_all(&mut self) -> Vec<Delivery> {
         self.0.drain(..).collect()
     }
 
-    fn remove(&mut self, mut must_go: impl FnMut(&Parcel) -> bool) -> Vec<Parcel> {
-        let (gone, kept): (Vec<_>, Vec<_>) = self.0.drain(..).partition(|parcel| must_go(parcel));
+    fn remove(&mut self, mut must_go: impl FnMut(&Delivery) -> bool) -> Vec<Delivery> {
+        let (gone, kept): (Vec<_>, Vec<_>) =
+            self.0.drain(..).partition(|delivery| must_go(delivery));
         self.0 = kept.into();
         gone
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::pace::Rate;
+use super::rate_limit::Rate;
 use crate::Moment;
 use crate::alarm::Alarm;
 

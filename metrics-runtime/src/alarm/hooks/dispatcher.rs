@@ -1,12 +1,12 @@
-//! Decides which destinations hear a notice, and hands it to their lanes.
+//! Decides which destinations hear a notice, and hands it to their workers.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use super::backlog::Parcel;
+use super::backlog::Delivery;
 use super::destination::{Destination, Identity, Notice, Terms, identity};
-use super::lane::Lane;
+use super::worker::Worker;
 use super::{Callback, Hears, Hook, Hooks, callback};
 use crate::alarm::Alarm;
 use crate::settings::printable;
@@ -20,8 +20,8 @@ pub(in crate::alarm) struct Dispatcher {
     registry: Registry,
     callbacks: Vec<Callback>,
     routes: Vec<Arc<Route>>,
-    /// By address. A lane that has lost its routes lives until it has emptied.
-    lanes: HashMap<String, Weak<Lane>>,
+    /// By address. A worker that has lost its routes lives until it has emptied.
+    workers: HashMap<String, Weak<Worker>>,
     /// For each firing alarm, the routes that keep it open.
     open: HashMap<Identity, Vec<Arc<Route>>>,
     /// The firing alarms that some route sends again at intervals.
@@ -34,7 +34,7 @@ struct Route {
     hears: Hears,
     destination: Arc<dyn Destination>,
     terms: Terms,
-    lane: Arc<Lane>,
+    worker: Arc<Worker>,
 }
 
 impl Dispatcher {
@@ -47,7 +47,7 @@ impl Dispatcher {
             registry: registry.clone(),
             callbacks,
             routes: Vec::new(),
-            lanes: HashMap::new(),
+            workers: HashMap::new(),
             open: HashMap::new(),
             standing: Vec::new(),
         };
@@ -64,7 +64,7 @@ impl Dispatcher {
             routes.extend(hook.destinations.iter().map(|to| self.route(&hook, to)));
         }
         self.routes = routes;
-        self.lanes.retain(|_, lane| lane.strong_count() > 0);
+        self.workers.retain(|_, worker| worker.strong_count() > 0);
         self.restate();
     }
 
@@ -76,7 +76,11 @@ impl Dispatcher {
             let mut routes: Vec<_> = hearing.cloned().collect();
             // Earlier routes to places that this notice would not reach otherwise.
             let mut open = self.open.remove(&identity(&notice)).unwrap_or_default();
-            open.retain(|old| !routes.iter().any(|new| Arc::ptr_eq(&new.lane, &old.lane)));
+            open.retain(|old| {
+                !routes
+                    .iter()
+                    .any(|new| Arc::ptr_eq(&new.worker, &old.worker))
+            });
             if notice.recovery_time.is_some() {
                 routes.extend(open);
             } else {
@@ -90,8 +94,8 @@ impl Dispatcher {
                 .iter()
                 .for_each(|route| post.add(route, &notice, now));
         }
-        for (lane, parcels) in post.0 {
-            lane.push(parcels);
+        for (worker, deliveries) in post.0 {
+            worker.push(deliveries);
         }
     }
 
@@ -110,8 +114,8 @@ impl Dispatcher {
     pub(in crate::alarm) fn close(self) -> Result<(), Error> {
         let deadline = self.begin_closing();
         let late = self
-            .lanes()
-            .filter_map(|lane| lane.finish_closing(deadline));
+            .workers()
+            .filter_map(|worker| worker.finish_closing(deadline));
         let mut late: Vec<_> = late.collect();
         late.sort();
         late.dedup();
@@ -126,41 +130,42 @@ impl Dispatcher {
 
     fn begin_closing(&self) -> Instant {
         let deadline = Instant::now() + CLOSE_TIMEOUT;
-        self.lanes().for_each(|lane| lane.begin_closing(deadline));
+        self.workers()
+            .for_each(|worker| worker.begin_closing(deadline));
         deadline
     }
 
     fn route(&mut self, hook: &Hook, destination: &Arc<dyn Destination>) -> Arc<Route> {
         let terms = destination.terms();
-        let known = self.lanes.entry(destination.address()).or_default();
-        let lane = (known.upgrade()).unwrap_or_else(|| Lane::new(&self.registry, terms.rates));
-        *known = Arc::downgrade(&lane);
+        let known = self.workers.entry(destination.address()).or_default();
+        let worker = (known.upgrade()).unwrap_or_else(|| Worker::new(&self.registry, terms.rates));
+        *known = Arc::downgrade(&worker);
         Arc::new(Route {
             hook: hook.name.clone(),
             hears: hook.hears,
             destination: destination.clone(),
             terms,
-            lane,
+            worker,
         })
     }
 
-    fn lanes(&self) -> impl Iterator<Item = Arc<Lane>> {
-        self.lanes.values().filter_map(Weak::upgrade)
+    fn workers(&self) -> impl Iterator<Item = Arc<Worker>> {
+        self.workers.values().filter_map(Weak::upgrade)
     }
 
     fn resending(&self, alarm: &Alarm) -> impl Iterator<Item = &Arc<Route>> {
         (self.routes.iter()).filter(|route| route.terms.resend.is_some() && route.takes(alarm))
     }
 
-    /// Tells every lane what it has to send again, which may be nothing.
+    /// Tells every worker what it has to send again, which may be nothing.
     fn restate(&self) {
         let now = self.registry.now().monotonic();
-        let mut post = Post(self.lanes().map(|lane| (lane, Vec::new())).collect());
+        let mut post = Post(self.workers().map(|worker| (worker, Vec::new())).collect());
         for notice in &self.standing {
             (self.resending(notice)).for_each(|route| post.add(route, notice, now));
         }
-        for (lane, parcels) in post.0 {
-            lane.stand(parcels);
+        for (worker, deliveries) in post.0 {
+            worker.stand(deliveries);
         }
     }
 }
@@ -182,26 +187,26 @@ impl Route {
     }
 }
 
-/// Notices, packed into parcels and sorted by lane.
+/// Notices, packed into deliveries and sorted by worker.
 #[derive(Default)]
-struct Post(Vec<(Arc<Lane>, Vec<Parcel>)>);
+struct Post(Vec<(Arc<Worker>, Vec<Delivery>)>);
 
 impl Post {
     fn add(&mut self, route: &Route, notice: &Notice, now: Duration) {
-        let known = (self.0.iter()).position(|(lane, _)| Arc::ptr_eq(lane, &route.lane));
+        let known = (self.0.iter()).position(|(worker, _)| Arc::ptr_eq(worker, &route.worker));
         let index = known.unwrap_or_else(|| {
-            self.0.push((route.lane.clone(), Vec::new()));
+            self.0.push((route.worker.clone(), Vec::new()));
             self.0.len() - 1
         });
-        let parcels = &mut self.0[index].1;
+        let deliveries = &mut self.0[index].1;
         let is_recovery = notice.recovery_time.is_some();
-        let last = (parcels.iter_mut().rev())
-            .find(|parcel| Arc::ptr_eq(&parcel.destination, &route.destination))
-            .filter(|parcel| parcel.is_recovery() == is_recovery)
-            .filter(|parcel| parcel.notices.len() < route.terms.batch);
+        let last = (deliveries.iter_mut().rev())
+            .find(|delivery| Arc::ptr_eq(&delivery.destination, &route.destination))
+            .filter(|delivery| delivery.is_recovery() == is_recovery)
+            .filter(|delivery| delivery.notices.len() < route.terms.batch);
         match last {
-            Some(parcel) => parcel.notices.push(notice.clone()),
-            None => parcels.push(Parcel {
+            Some(delivery) => delivery.notices.push(notice.clone()),
+            None => deliveries.push(Delivery {
                 hook: printable(&route.hook).into(),
                 destination: route.destination.clone(),
                 notices: vec![notice.clone()],

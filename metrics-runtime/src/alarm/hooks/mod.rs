@@ -1,7 +1,7 @@
 //! Delivers alarms and recoveries to callbacks and outside services.
 //!
 //! A [`Destination`] knows one protocol and makes one attempt. All else is shared: the
-//! [`Dispatcher`] picks the destinations, and a lane for each address queues, paces and retries.
+//! [`Dispatcher`] picks the destinations, and a worker for each address queues, paces and retries.
 
 #![cfg_attr(
     not(feature = "hooks"),
@@ -12,10 +12,10 @@ mod backlog;
 mod callback;
 mod destination;
 mod dispatcher;
-mod lane;
-mod pace;
+mod rate_limit;
 #[cfg(feature = "hooks")]
 mod services;
+mod worker;
 
 use std::sync::Arc;
 

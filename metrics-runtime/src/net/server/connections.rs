@@ -25,13 +25,13 @@ struct Connection {
 }
 
 #[derive(Default)]
-struct State {
+struct Pool {
     /// Ordered by when each entered its stage, the longest ago first.
     open: Vec<Connection>,
     closed: bool,
 }
 
-impl State {
+impl Pool {
     fn take(&mut self, stream: &Arc<TcpStream>) -> Option<Connection> {
         let mut open = self.open.iter();
         let index = open.position(|connection| Arc::ptr_eq(&connection.stream, stream))?;
@@ -60,7 +60,7 @@ impl State {
 
 #[derive(Default)]
 pub(super) struct Connections {
-    state: Lock<State>,
+    state: Lock<Pool>,
 }
 
 fn is_sending(stage: Stage) -> bool {

@@ -11,7 +11,7 @@ use super::object_name::ObjectName;
 use crate::Error;
 use crate::net::server::{Listen, Listening, Request, Response};
 use crate::report::{Batch, Context, Reporter, Schedule, Settings};
-use crate::sync::{Lock, Turn};
+use crate::sync::{Lock, ReaderLock};
 
 /// Where Jolokia clients look for an agent.
 const DEFAULT_PORT: u16 = 8778;
@@ -77,7 +77,7 @@ impl Reporter for Admin {
             agent: Agent::new(context, &self.domain),
             context: context.clone(),
             history: Arc::clone(&self.history),
-            one_query_at_a_time: Turn::new(()),
+            one_query_at_a_time: ReaderLock::new(()),
         };
         let handler = move |request: &Request| site.answer(request);
         let listening = self
@@ -108,7 +108,7 @@ struct Site {
     context: Context,
     history: Arc<Lock<History>>,
     /// Keeps queries to one core and one copy of the series, however many clients there are.
-    one_query_at_a_time: Turn<()>,
+    one_query_at_a_time: ReaderLock<()>,
 }
 
 impl Site {
@@ -139,7 +139,7 @@ impl Site {
             return Response::text(405, "use GET").with_header("Allow", "GET, HEAD");
         }
         if let Some(endpoint) = path.strip_prefix("/api/") {
-            let _turn = self.one_query_at_a_time.take();
+            let _reading = self.one_query_at_a_time.lock();
             return api::answer(
                 endpoint,
                 request,

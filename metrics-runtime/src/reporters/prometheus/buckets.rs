@@ -82,8 +82,8 @@ impl Buckets {
         Self::values(decades(0..10).chain([0]))
     }
 
-    fn ladder(&self, unit: &Unit) -> Ladder {
-        let mut rungs: Vec<(u64, f64)> = Vec::with_capacity(self.bounds.len());
+    fn le_bounds(&self, unit: &Unit) -> LeBounds {
+        let mut le_bounds: Vec<(u64, f64)> = Vec::with_capacity(self.bounds.len());
         for &bound in &self.bounds {
             let recorded = bound / unit.nanos().unwrap_or(1);
             let highest = *bucket::range(bucket::index(recorded)).end();
@@ -92,19 +92,19 @@ impl Buckets {
                 (true, false) => unit.scale.apply(bound as f64),
                 (true, true) => bound as f64 / NANOS_PER_SECOND as f64,
             };
-            if rungs.last().is_none_or(|last| last.1 < le) {
-                rungs.push((highest, le));
+            if le_bounds.last().is_none_or(|last| last.1 < le) {
+                le_bounds.push((highest, le));
             }
         }
-        let rung = |(highest, le): (u64, f64)| Rung {
+        let le = |(highest, le): (u64, f64)| LeBound {
             highest,
             label: format!("le=\"{le}\"}} ").into(),
         };
-        let infinity = Rung {
+        let infinity = LeBound {
             highest: u64::MAX,
             label: "le=\"+Inf\"} ".into(),
         };
-        rungs.into_iter().map(rung).chain([infinity]).collect()
+        le_bounds.into_iter().map(le).chain([infinity]).collect()
     }
 }
 
@@ -115,22 +115,22 @@ fn decades(exponents: std::ops::Range<u32>) -> impl Iterator<Item = u64> {
 }
 
 /// One exposed bucket.
-pub(super) struct Rung {
+pub(super) struct LeBound {
     /// The highest recorded value that it counts: always the end of a recording bucket.
     pub(super) highest: u64,
     /// The line from the `le` label up to the count.
     pub(super) label: Box<str>,
 }
 
-pub(super) type Ladder = Arc<[Rung]>;
+pub(super) type LeBounds = Arc<[LeBound]>;
 
 /// Picks each series' bounds, and shares them among series.
-pub(super) struct Ladders {
-    /// The last that fits a series wins. Each keeps its ladder for every unit that it has met.
-    rules: Vec<(Buckets, Vec<(Scale, Ladder)>)>,
+pub(super) struct BoundsCache {
+    /// The last that fits a series wins. Each keeps its bounds for every unit that it has met.
+    rules: Vec<(Buckets, Vec<(Scale, LeBounds)>)>,
 }
 
-impl Ladders {
+impl BoundsCache {
     pub(super) fn new() -> Self {
         let defaults = [Buckets::default_durations(), Buckets::default_values()];
         let rules = defaults.map(|buckets| (buckets, Vec::new())).into();
@@ -141,7 +141,7 @@ impl Ladders {
         self.rules.push((buckets, Vec::new()));
     }
 
-    pub(super) fn of(&mut self, id: &SeriesId, unit: &Unit) -> Option<Ladder> {
+    pub(super) fn of(&mut self, id: &SeriesId, unit: &Unit) -> Option<LeBounds> {
         let (buckets, built) = self.rules.iter_mut().rfind(|(buckets, _)| {
             buckets.of_time == unit.nanos().is_some()
                 && buckets
@@ -149,11 +149,11 @@ impl Ladders {
                     .as_ref()
                     .is_none_or(|only| only.matches(id))
         })?;
-        if let Some((_, ladder)) = built.iter().find(|(scale, _)| *scale == unit.scale) {
-            return Some(Arc::clone(ladder));
+        if let Some((_, le_bounds)) = built.iter().find(|(scale, _)| *scale == unit.scale) {
+            return Some(Arc::clone(le_bounds));
         }
-        let ladder = buckets.ladder(unit);
-        built.push((unit.scale, Arc::clone(&ladder)));
-        Some(ladder)
+        let le_bounds = buckets.le_bounds(unit);
+        built.push((unit.scale, Arc::clone(&le_bounds)));
+        Some(le_bounds)
     }
 }

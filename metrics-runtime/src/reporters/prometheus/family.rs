@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Format;
-use super::buckets::Ladder;
+use super::buckets::LeBounds;
 use super::names::{Scale, Unit, identifier, push_escaped, without_suffix};
 use crate::data::{Kind, SeriesId};
 
@@ -199,5 +199,5 @@ pub(super) struct Member {
     pub(super) scale: Scale,
     /// For the labels that a map adds at each scrape.
     pub(super) plain_values: bool,
-    pub(super) ladder: Option<Ladder>,
+    pub(super) le_bounds: Option<LeBounds>,
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{BuildHasherDefault, Hasher};
 use std::sync::Arc;
 
-use super::buckets::{Buckets, Ladders};
+use super::buckets::{BoundsCache, Buckets};
 use super::family::{Family, Member, Origin, Part};
 use super::labels::{Labels, numbered};
 use crate::data::{Kind, Series, SeriesId};
@@ -30,7 +30,7 @@ pub(super) struct Clash {
 
 pub(super) struct Layout {
     style: Style,
-    ladders: Ladders,
+    bounds_cache: BoundsCache,
     families: BTreeMap<Origin, Family>,
     /// The serial of each row that the members point to.
     serials: Vec<u64>,
@@ -40,14 +40,14 @@ pub(super) struct Layout {
 
 impl Layout {
     pub(super) fn new(style: Style) -> Self {
-        let mut ladders = Ladders::new();
+        let mut bounds_cache = BoundsCache::new();
         style
             .buckets
             .iter()
-            .for_each(|rule| ladders.push(rule.clone()));
+            .for_each(|rule| bounds_cache.push(rule.clone()));
         let mut layout = Self {
             style,
-            ladders,
+            bounds_cache,
             families: BTreeMap::new(),
             serials: Vec::new(),
             claimed_names: HashSet::new(),
@@ -153,13 +153,13 @@ impl Layout {
 
         let head = Arc::from(head);
         self.claimed_heads.insert(Arc::clone(&head));
-        let ladder = part.is_histogram().then(|| self.ladders.of(id, &unit));
+        let le_bounds = part.is_histogram().then(|| self.bounds_cache.of(id, &unit));
         family.members.push(Member {
             row,
             head,
             scale: unit.scale,
             plain_values: self.style.plain_values,
-            ladder: ladder.flatten(),
+            le_bounds: le_bounds.flatten(),
         });
         clash
     }

@@ -6,7 +6,7 @@ use crate::Error;
 use crate::net::server::{Listen, Listening, Request, Response};
 use crate::report::{Batch, Context, Reporter, Schedule, Settings};
 use crate::settings::parse_duration;
-use crate::sync::Turn;
+use crate::sync::ReaderLock;
 
 const DEFAULT_PORT: u16 = 9249;
 const MAX_BOUNDS: usize = 1_000;
@@ -91,7 +91,7 @@ impl Reporter for Prometheus {
             naming: context.naming().clone(),
             ..self.style.clone()
         };
-        let renderer = Turn::new(Renderer::styled(
+        let renderer = ReaderLock::new(Renderer::styled(
             context.registry(),
             context.reader(),
             style,
@@ -118,7 +118,7 @@ impl Reporter for Prometheus {
     }
 }
 
-fn answer(request: &Request, renderer: &Turn<Renderer>) -> Response {
+fn answer(request: &Request, renderer: &ReaderLock<Renderer>) -> Response {
     // Flink answers at the root too, and scrape configurations rely on that.
     if !matches!(request.path(), "/metrics" | "/metrics/" | "/") {
         return Response::text(404, "the metrics are at /metrics");
@@ -128,6 +128,6 @@ fn answer(request: &Request, renderer: &Turn<Renderer>) -> Response {
     }
     let format = Format::from_accept(request.header("accept").unwrap_or_default());
     let mut body = String::new();
-    renderer.take().render(format, &mut body);
+    renderer.lock().render(format, &mut body);
     Response::new(200, format.content_type(), body)
 }

@@ -67,11 +67,11 @@ fn write_histogram(
         .flat_map(Distribution::buckets)
         .peekable();
     let mut below = 0_u64;
-    for rung in member.ladder.as_deref().unwrap_or_default() {
-        while let Some((_, count)) = recorded.next_if(|(range, _)| *range.end() <= rung.highest) {
+    for le in member.le_bounds.as_deref().unwrap_or_default() {
+        while let Some((_, count)) = recorded.next_if(|(range, _)| *range.end() <= le.highest) {
             below = below.saturating_add(count);
         }
-        out.extend([name, "_bucket{", labels, comma, &rung.label]);
+        out.extend([name, "_bucket{", labels, comma, &le.label]);
         end_with_integer(out, below, Scale::ONE);
     }
     let after_name = &member.head[name.len()..];

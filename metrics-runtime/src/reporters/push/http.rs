@@ -43,7 +43,7 @@ pub(crate) struct Poster {
 }
 
 /// What became of a request.
-enum Fate {
+enum PostOutcome {
     Stored,
     TooLarge,
     /// Sending it again would not help.
@@ -124,20 +124,22 @@ impl Poster {
             }
             let body = encode(&outbox.items[done..done + step]);
             match self.post(&body, now) {
-                Fate::Stored => {}
-                Fate::TooLarge if step > 1 => {
+                PostOutcome::Stored => {}
+                PostOutcome::TooLarge if step > 1 => {
                     step /= 2;
                     continue;
                 }
-                Fate::TooLarge if body.len() > self.api.max_body_bytes => {
+                PostOutcome::TooLarge if body.len() > self.api.max_body_bytes => {
                     outbox.loss = Some("dropped a series that no request can hold".to_owned());
                     (done, step) = (done + 1, self.max_items);
                     continue;
                 }
-                Fate::TooLarge => break Err(self.error("status 413, even for a single metric")),
-                Fate::Lost(why) => outbox.loss = Some(why),
-                Fate::NotStored(why) => break Err(Error::new(why)),
-                Fate::InDoubt(why) => {
+                PostOutcome::TooLarge => {
+                    break Err(self.error("status 413, even for a single metric"));
+                }
+                PostOutcome::Lost(why) => outbox.loss = Some(why),
+                PostOutcome::NotStored(why) => break Err(Error::new(why)),
+                PostOutcome::InDoubt(why) => {
                     self.in_doubt = Some((body, now));
                     done += step;
                     break Err(Error::new(why));
@@ -153,15 +155,15 @@ impl Poster {
         let Some((body, made)) = self.in_doubt.take() else {
             return Ok(());
         };
-        let fate = match now.saturating_sub(made) < MAX_REPEAT_AGE {
+        let outcome = match now.saturating_sub(made) < MAX_REPEAT_AGE {
             true => self.post(&body, now),
-            false => Fate::Lost(format!("{}: gave up a request after an hour", self.url)),
+            false => PostOutcome::Lost(format!("{}: gave up a request after an hour", self.url)),
         };
-        match fate {
-            Fate::Stored => {}
-            Fate::TooLarge => *loss = Some(format!("{}: a request was too large", self.url)),
-            Fate::Lost(why) => *loss = Some(why),
-            Fate::NotStored(why) | Fate::InDoubt(why) => {
+        match outcome {
+            PostOutcome::Stored => {}
+            PostOutcome::TooLarge => *loss = Some(format!("{}: a request was too large", self.url)),
+            PostOutcome::Lost(why) => *loss = Some(why),
+            PostOutcome::NotStored(why) | PostOutcome::InDoubt(why) => {
                 self.in_doubt = Some((body, made));
                 return Err(Error::new(why));
             }
@@ -169,42 +171,44 @@ impl Poster {
         Ok(())
     }
 
-    fn post(&mut self, body: &[u8], now: Duration) -> Fate {
+    fn post(&mut self, body: &[u8], now: Duration) -> PostOutcome {
         if body.len() > self.api.max_body_bytes {
-            return Fate::TooLarge;
+            return PostOutcome::TooLarge;
         }
         let compressed = match self.gzip.then(|| gzip(body)).transpose() {
             Ok(compressed) => compressed,
-            Err(why) => return Fate::NotStored(why.to_string()),
+            Err(why) => return PostOutcome::NotStored(why.to_string()),
         };
         let body = compressed.as_deref().unwrap_or(body);
         match (self.client).post(&self.url, self.api.content_type, &self.headers, body) {
             Ok(reply) => self.judge(reply, now),
-            Err(failure) if failure.may_have_arrived => Fate::InDoubt(failure.to_string()),
-            Err(failure) => Fate::NotStored(failure.to_string()),
+            Err(failure) if failure.may_have_arrived => PostOutcome::InDoubt(failure.to_string()),
+            Err(failure) => PostOutcome::NotStored(failure.to_string()),
         }
     }
 
-    fn judge(&mut self, reply: Reply, now: Duration) -> Fate {
+    fn judge(&mut self, reply: Reply, now: Duration) -> PostOutcome {
         if let Some(wait) = reply.retry_after().filter(|_| reply.is_transient()) {
             self.quiet_until = now.saturating_add(wait.min(MAX_RETRY_AFTER));
         }
         let status = format!("{}: status {}", self.url, reply.status);
         match reply.status {
             200..300 => match (self.api.complaint)(&reply.body) {
-                Some(complaint) => Fate::Lost(format!("{status}, but {}", self.quote(&complaint))),
-                None => Fate::Stored,
+                Some(complaint) => {
+                    PostOutcome::Lost(format!("{status}, but {}", self.quote(&complaint)))
+                }
+                None => PostOutcome::Stored,
             },
             400 | 422 => {
                 let why = self.quote(&String::from_utf8_lossy(&reply.body));
-                Fate::Lost(format!("{status}, so the request is dropped: {why}"))
+                PostOutcome::Lost(format!("{status}, so the request is dropped: {why}"))
             }
-            413 => Fate::TooLarge,
+            413 => PostOutcome::TooLarge,
             // A gateway's failure says nothing of the server behind it.
-            502 | 504 => Fate::InDoubt(status),
-            401 | 403 => Fate::NotStored(status + "; check the credentials"),
-            300..400 | 404 | 405 => Fate::NotStored(status + "; check `url`"),
-            _ => Fate::NotStored(status),
+            502 | 504 => PostOutcome::InDoubt(status),
+            401 | 403 => PostOutcome::NotStored(status + "; check the credentials"),
+            300..400 | 404 | 405 => PostOutcome::NotStored(status + "; check `url`"),
+            _ => PostOutcome::NotStored(status),
         }
     }
 

@@ -10,7 +10,7 @@ use super::signing::{id_of, sign};
 use super::template::Format;
 use super::{Destinations, epoch_millis, shared};
 use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Retry, Terms};
-use crate::alarm::hooks::pace::Rate;
+use crate::alarm::hooks::rate_limit::Rate;
 use crate::net::client::Url;
 use crate::{Error, Moment};
 

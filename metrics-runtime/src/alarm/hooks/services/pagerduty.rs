@@ -11,7 +11,7 @@ use super::signing::id_of;
 use super::template::{Format, Templates, characters};
 use super::{Destinations, shared};
 use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Retry, Terms};
-use crate::alarm::hooks::pace::Rate;
+use crate::alarm::hooks::rate_limit::Rate;
 use crate::id::host_name;
 use crate::net::client::Url;
 use crate::{Error, Moment};

@@ -8,7 +8,7 @@ use super::markup::Markup;
 use super::template::{Format, Templates, characters};
 use super::{Destinations, shared};
 use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Terms};
-use crate::alarm::hooks::pace::Rate;
+use crate::alarm::hooks::rate_limit::Rate;
 use crate::{Error, Moment};
 
 const MAX_BLOCKS: usize = 50;

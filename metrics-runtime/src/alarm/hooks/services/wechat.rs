@@ -6,7 +6,7 @@ use super::markup::Markup;
 use super::template::{Format, Templates};
 use super::{Destinations, shared};
 use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Retry, Terms};
-use crate::alarm::hooks::pace::Rate;
+use crate::alarm::hooks::rate_limit::Rate;
 use crate::{Error, Moment};
 
 /// The most bytes of content for each type of message.

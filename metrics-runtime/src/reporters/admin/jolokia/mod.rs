@@ -21,7 +21,7 @@ use super::url;
 use crate::net::server::{Request, Response};
 use crate::report::Context;
 use crate::route::Route;
-use crate::sync::Turn;
+use crate::sync::ReaderLock;
 
 const MAX_BULK: usize = 10_000;
 /// Once a bulk request has used up either of these, its remaining requests fail without running.
@@ -47,13 +47,13 @@ impl Agent {
         Self { context, domain }
     }
 
-    /// `path` is what follows `/jolokia`, which a POST ignores. Reads of series wait for `turn`.
+    /// `path` is what follows `/jolokia`, which a POST ignores. Reads of series wait for `reading`.
     pub(super) fn answer(
         &self,
         request: &Request,
         path: &str,
         grant: Grant,
-        turn: &Turn<()>,
+        reading: &ReaderLock<()>,
     ) -> Response {
         let (mut options, mut path) = (Options::default(), path.to_owned());
         for (name, value) in url::parameters(request) {
@@ -85,7 +85,7 @@ impl Agent {
 
         // An operation may take long, and must not keep everybody else waiting.
         let changes = grant == Grant::Change && tasks.iter().flatten().any(Task::changes_something);
-        let _turn = (!changes).then(|| turn.take());
+        let _reading = (!changes).then(|| reading.lock());
         let (mut session, start) = (Session::default(), self.context.registry().now());
         let mut body = Vec::from(if is_bulk { "[" } else { "" });
         for (at, (echo, task)) in requests.into_iter().zip(tasks).enumerate() {

@@ -5,10 +5,10 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 use std::{mem, ptr, thread};
 
-use super::backlog::{Backlog, Parcel};
+use super::backlog::{Backlog, Delivery};
 use super::destination::{Fault, Outcome, Retry};
-use super::pace::{Pace, Rate};
-use crate::registry::{Chore, Problem};
+use super::rate_limit::{Rate, RateLimiter};
+use crate::registry::{Maintenance, Problem};
 use crate::{Moment, Registry};
 
 /// Counts notices.
@@ -17,7 +17,7 @@ const UNDELIVERED: Problem = Problem::new("alarm_undelivered");
 const RETRIED: Problem = Problem::new("alarm_retried");
 const MAX_FAILURES: u32 = 10;
 
-/// Each is logged once, until the lane has got over it.
+/// Each is logged once, until the worker has got over it.
 #[derive(Clone, Copy, Hash)]
 enum Trouble {
     Attempt,
@@ -25,17 +25,17 @@ enum Trouble {
     Shutdown,
 }
 
-pub(super) struct Lane {
+pub(super) struct Worker {
     registry: Registry,
-    state: Mutex<State>,
+    state: Mutex<Queue>,
     changed: Condvar,
 }
 
-struct State {
+struct Queue {
     backlog: Backlog,
-    pace: Pace,
+    limiter: RateLimiter,
     /// The firing alarms of destinations that need them again and again, and when that is next.
-    standing: Vec<Parcel>,
+    standing: Vec<Delivery>,
     resend_at: Option<Duration>,
     has_thread: bool,
     /// The hook that is being called.
@@ -46,14 +46,14 @@ struct State {
     cut_short: Option<Arc<str>>,
 }
 
-impl Lane {
+impl Worker {
     pub(super) fn new(registry: &Registry, rates: &'static [Rate]) -> Arc<Self> {
-        let lane = Arc::new(Self {
+        let worker = Arc::new(Self {
             registry: registry.clone(),
             changed: Condvar::new(),
-            state: Mutex::new(State {
+            state: Mutex::new(Queue {
                 backlog: Backlog::default(),
-                pace: Pace::new(rates),
+                limiter: RateLimiter::new(rates),
                 standing: Vec::new(),
                 resend_at: None,
                 has_thread: false,
@@ -62,30 +62,35 @@ impl Lane {
                 cut_short: None,
             }),
         });
-        registry.add_chore(Arc::downgrade(&lane) as Weak<dyn Chore>);
-        lane
+        registry.add_maintenance(Arc::downgrade(&worker) as Weak<dyn Maintenance>);
+        worker
     }
 
-    /// Queues one check's parcels. Never waits for the destination.
-    pub(super) fn push(self: &Arc<Self>, mut check: Vec<Parcel>) {
+    /// Queues one check's deliveries. Never waits for the destination.
+    pub(super) fn push(self: &Arc<Self>, mut check: Vec<Delivery>) {
         let mut state = self.lock();
         // Until `stand` brings them up to date, a re-send could undo one of these recoveries.
         state.standing.clear();
-        if state.pace.next_attempt() > self.now() {
+        if state.limiter.next_attempt() > self.now() {
             state.backlog.skip_repeats(&mut check);
         }
-        for parcel in state.backlog.add(check) {
-            self.lose(&mut state, &parcel, Trouble::Overload, "its queue is full");
+        for delivery in state.backlog.add(check) {
+            self.lose(
+                &mut state,
+                &delivery,
+                Trouble::Overload,
+                "its queue is full",
+            );
         }
         self.wake(&mut state);
     }
 
     /// Replaces what is sent again at intervals.
-    pub(super) fn stand(self: &Arc<Self>, parcels: Vec<Parcel>) {
+    pub(super) fn stand(self: &Arc<Self>, deliveries: Vec<Delivery>) {
         let mut state = self.lock();
-        let latest = next_resend(&parcels, self.now());
+        let latest = next_resend(&deliveries, self.now());
         state.resend_at = latest.map(|latest| state.resend_at.unwrap_or(latest).min(latest));
-        state.standing = parcels;
+        state.standing = deliveries;
         self.wake(&mut state);
     }
 
@@ -95,7 +100,7 @@ impl Lane {
         if state.deadline.is_none() {
             state.deadline = Some(deadline);
             state.standing.clear();
-            state.pace.forget_failures();
+            state.limiter.forget_failures();
             self.wake(&mut state);
         }
     }
@@ -109,13 +114,13 @@ impl Lane {
         state.cut_short.clone().or(state.busy_with.clone())
     }
 
-    fn wake(self: &Arc<Self>, state: &mut State) {
+    fn wake(self: &Arc<Self>, state: &mut Queue) {
         self.changed.notify_all();
         if state.has_thread || (state.backlog.is_empty() && state.standing.is_empty()) {
             return;
         }
-        let (lane, builder) = (self.clone(), thread::Builder::new());
-        match (builder.name("metertree-hook".into())).spawn(move || lane.work()) {
+        let (worker, builder) = (self.clone(), thread::Builder::new());
+        match (builder.name("metertree-hook".into())).spawn(move || worker.work()) {
             Ok(_) => state.has_thread = true,
             // The next check tries again.
             Err(why) => self.registry.problem(RETRIED, "thread", || {
@@ -125,26 +130,26 @@ impl Lane {
     }
 
     fn work(&self) {
-        while let Some(parcel) = self.next_parcel() {
-            let attempt = || (parcel.destination).deliver(&parcel.notices, self.registry.now());
+        while let Some(delivery) = self.next_delivery() {
+            let attempt = || (delivery.destination).deliver(&delivery.notices, self.registry.now());
             let outcome = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|panic| {
                 // Dropping a payload runs the application's code too.
                 _ = catch_unwind(AssertUnwindSafe(|| drop(panic))).map_err(mem::forget);
                 Err(Retry::Never.because("it panicked"))
             });
-            self.settle(parcel, outcome);
+            self.settle(delivery, outcome);
         }
     }
 
-    /// Waits until a parcel may go. `None` ends the thread.
-    fn next_parcel(&self) -> Option<Parcel> {
+    /// Waits until a delivery may go. `None` ends the thread.
+    fn next_delivery(&self) -> Option<Delivery> {
         let mut state = self.lock();
         loop {
-            let (now, allowed) = (self.now(), state.pace.next_attempt());
-            while let Some(parcel) = state.backlog.take_expired(allowed) {
+            let (now, allowed) = (self.now(), state.limiter.next_attempt());
+            while let Some(delivery) = state.backlog.take_expired(allowed) {
                 self.lose(
                     &mut state,
-                    &parcel,
+                    &delivery,
                     Trouble::Overload,
                     "they waited too long",
                 );
@@ -167,23 +172,23 @@ impl Lane {
                     continue;
                 }
             } else if wait.is_zero() {
-                let parcel = state.backlog.take();
-                state.busy_with = parcel.as_ref().map(|parcel| parcel.hook.clone());
-                return parcel;
+                let delivery = state.backlog.take();
+                state.busy_with = delivery.as_ref().map(|delivery| delivery.hook.clone());
+                return delivery;
             }
             let waited = self.changed.wait_timeout(state, wait);
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
         }
     }
 
-    fn settle(&self, mut parcel: Parcel, outcome: Outcome) {
+    fn settle(&self, mut delivery: Delivery, outcome: Outcome) {
         let (mut state, now) = (self.lock(), self.now());
         let key = self.key(Trouble::Attempt);
         state.busy_with = None;
         let Fault { retry, why } = match outcome {
             Ok(pause) => {
-                state.pace.attempted(now, pause);
-                state.pace.forget_failures();
+                state.limiter.attempted(now, pause);
+                state.limiter.forget_failures();
                 self.registry.resolved(RETRIED, key);
                 self.registry.resolved(UNDELIVERED, key);
                 return;
@@ -194,37 +199,37 @@ impl Lane {
             Retry::After(pause) => pause,
             Retry::Never | Retry::FewTimes => Duration::ZERO,
         };
-        state.pace.attempted(now, pause);
-        parcel.failures += u32::from(retry == Retry::FewTimes);
-        if retry == Retry::Never || parcel.failures == MAX_FAILURES {
-            state.pace.forget_failures();
-            self.lose(&mut state, &parcel, Trouble::Attempt, &why);
+        state.limiter.attempted(now, pause);
+        delivery.failures += u32::from(retry == Retry::FewTimes);
+        if retry == Retry::Never || delivery.failures == MAX_FAILURES {
+            state.limiter.forget_failures();
+            self.lose(&mut state, &delivery, Trouble::Attempt, &why);
         } else {
-            state.pace.back_off(now);
+            state.limiter.back_off(now);
             self.registry.problem(RETRIED, key, || {
                 format!(
                     "alarm hook {} failed and will try again: {why}",
-                    parcel.hook
+                    delivery.hook
                 )
             });
-            state.backlog.put_back(parcel);
+            state.backlog.put_back(delivery);
         }
     }
 
-    fn abandon(&self, state: &mut State) {
-        for parcel in state.backlog.take_all() {
-            self.lose(state, &parcel, Trouble::Shutdown, "reporting has stopped");
+    fn abandon(&self, state: &mut Queue) {
+        for delivery in state.backlog.take_all() {
+            self.lose(state, &delivery, Trouble::Shutdown, "reporting has stopped");
         }
         self.changed.notify_all();
     }
 
-    fn lose(&self, state: &mut State, parcel: &Parcel, trouble: Trouble, why: &str) {
+    fn lose(&self, state: &mut Queue, delivery: &Delivery, trouble: Trouble, why: &str) {
         if matches!(trouble, Trouble::Shutdown) {
-            state.cut_short = Some(parcel.hook.clone());
+            state.cut_short = Some(delivery.hook.clone());
         }
-        for _ in &parcel.notices {
+        for _ in &delivery.notices {
             self.registry.problem(UNDELIVERED, self.key(trouble), || {
-                format!("alarm hook {} dropped notices: {why}", parcel.hook)
+                format!("alarm hook {} dropped notices: {why}", delivery.hook)
             });
         }
     }
@@ -237,21 +242,21 @@ impl Lane {
         self.registry.now().monotonic()
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, Queue> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// A manual clock runs the chores when it moves, which ends a wait at the right time.
-impl Chore for Lane {
+impl Maintenance for Worker {
     fn sample(&self, _: Moment) {
         let _state = self.lock();
         self.changed.notify_all();
     }
 }
 
-/// Another lane may come to have this one's address in memory, and so its keys.
-impl Drop for Lane {
+/// Another worker may come to have this one's address in memory, and so its keys.
+impl Drop for Worker {
     fn drop(&mut self) {
         self.registry.resolved(RETRIED, self.key(Trouble::Attempt));
         for trouble in [Trouble::Attempt, Trouble::Overload, Trouble::Shutdown] {
@@ -260,17 +265,19 @@ impl Drop for Lane {
     }
 }
 
-impl State {
+impl Queue {
     /// The backlog is empty, so nothing is displaced.
     fn queue_standing(&mut self, now: Duration) {
-        let mut parcels = self.standing.clone();
-        parcels.iter_mut().for_each(|parcel| parcel.queued = now);
-        self.resend_at = next_resend(&parcels, now);
-        self.backlog.add(parcels);
+        let mut deliveries = self.standing.clone();
+        deliveries
+            .iter_mut()
+            .for_each(|delivery| delivery.queued = now);
+        self.resend_at = next_resend(&deliveries, now);
+        self.backlog.add(deliveries);
     }
 }
 
-fn next_resend(parcels: &[Parcel], now: Duration) -> Option<Duration> {
-    let intervals = (parcels.iter()).filter_map(|parcel| parcel.destination.terms().resend);
+fn next_resend(deliveries: &[Delivery], now: Duration) -> Option<Duration> {
+    let intervals = (deliveries.iter()).filter_map(|delivery| delivery.destination.terms().resend);
     intervals.min().map(|interval| now + interval)
 }

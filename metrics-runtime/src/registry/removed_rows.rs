@@ -13,11 +13,11 @@ const MAX_ROWS: usize = 10_000;
 const MAX_FOLDED: usize = 256;
 
 #[derive(Clone, Default)]
-pub(super) struct Graveyard {
+pub(super) struct RemovedRows {
     rows: HashMap<SeriesId, Series>,
 }
 
-impl Graveyard {
+impl RemovedRows {
     /// Beyond the cap, events fold into their family's overflow series, or into
     /// `__overflow__.<last segment>`, or at last into `__overflow__.<kind>`. Readings do not add
     /// up, so for those the result is false: lost.

@@ -11,7 +11,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(15 * 60);
 /// At most so many requests in any stretch of this length.
 pub(super) struct Rate(pub(super) usize, pub(super) Duration);
 
-pub(super) struct Pace {
+pub(super) struct RateLimiter {
     rates: &'static [Rate],
     /// When the latest attempts ended, newest first. The server saw none of them later than that.
     ends: VecDeque<Duration>,
@@ -20,7 +20,7 @@ pub(super) struct Pace {
     retry_at: Duration,
 }
 
-impl Pace {
+impl RateLimiter {
     pub(super) fn new(rates: &'static [Rate]) -> Self {
         Self {
             rates,
@@ -67,37 +67,38 @@ mod tests {
 
     #[test]
     fn retries_start_within_a_second_and_double_up_to_a_limit() {
-        let mut pace = Pace::new(&[]);
+        let mut limiter = RateLimiter::new(&[]);
         let waits = [(); 9].map(|()| {
-            let now = pace.next_attempt();
-            pace.back_off(now);
-            (pace.next_attempt() - now).as_secs_f64()
+            let now = limiter.next_attempt();
+            limiter.back_off(now);
+            (limiter.next_attempt() - now).as_secs_f64()
         });
         assert_eq!(waits, [0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 30.0, 30.0, 30.0]);
-        pace.forget_failures();
-        pace.back_off(SECOND);
-        assert_eq!(pace.next_attempt(), SECOND + FIRST_RETRY);
+        limiter.forget_failures();
+        limiter.back_off(SECOND);
+        assert_eq!(limiter.next_attempt(), SECOND + FIRST_RETRY);
     }
 
     #[test]
     fn a_pause_is_capped_and_outlasts_forgotten_failures() {
-        let mut pace = Pace::new(&[]);
-        pace.attempted(SECOND, Duration::MAX);
-        pace.forget_failures();
-        assert_eq!(pace.next_attempt(), SECOND + LONGEST_PAUSE);
+        let mut limiter = RateLimiter::new(&[]);
+        limiter.attempted(SECOND, Duration::MAX);
+        limiter.forget_failures();
+        assert_eq!(limiter.next_attempt(), SECOND + LONGEST_PAUSE);
     }
 
     #[test]
     fn no_stretch_holds_more_than_its_rate_and_bursts_are_not_delayed() {
         const RATES: &[Rate] = &[Rate(5, SECOND), Rate(100, Duration::from_secs(60))];
         let mut random = fastrand::Rng::with_seed(7);
-        let (mut pace, mut now, mut seen) = (Pace::new(RATES), Duration::ZERO, Vec::new());
+        let (mut limiter, mut now, mut seen) =
+            (RateLimiter::new(RATES), Duration::ZERO, Vec::new());
         for _ in 0..1000 {
             // The server sees a request at some time while it is under way.
-            now = now.max(pace.next_attempt()) + Duration::from_millis(random.u64(..50));
+            now = now.max(limiter.next_attempt()) + Duration::from_millis(random.u64(..50));
             seen.push(now);
             now += Duration::from_millis(random.u64(..50));
-            pace.attempted(now, Duration::ZERO);
+            limiter.attempted(now, Duration::ZERO);
         }
         for Rate(most, per) in RATES {
             assert!(seen.windows(most + 1).all(|run| run[*most] - run[0] > *per));
