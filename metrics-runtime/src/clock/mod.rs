@@ -2,6 +2,8 @@
 
 #[cfg(any(feature = "report", feature = "oal"))]
 pub(crate) mod calendar;
+mod calibration;
+pub(crate) mod cycles;
 mod stopwatch;
 
 use std::sync::{Arc, Weak};

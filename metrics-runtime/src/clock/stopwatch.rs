@@ -1,58 +1,121 @@
 //! Times calls with the cycle counter.
 
+use std::time::Instant;
+
 use once_cell::sync::Lazy;
 
-/// Reads the cycle counter where it is invariant, and the system's monotonic clock elsewhere.
+use super::calibration::{Calibration, SCALE_BITS, Sample};
+use super::cycles;
+use crate::sync::ReentryGuard;
+
+/// Reads the cycle counter where it can be trusted, and the system's monotonic clock elsewhere.
+///
+/// A stamp is a reading of that one source. It is never zero, and stays valid on any thread for
+/// as long as the process lives.
 pub(crate) struct Stopwatch {
-    source: quanta::Clock,
-    /// Nanoseconds per tick, with 32 binary places. Kept here so that the conversion inlines.
-    scale: u64,
+    counts_cycles: bool,
+    calibration: Calibration,
+    origin: Instant,
 }
 
 impl Stopwatch {
-    /// The first call calibrates, which takes about a millisecond. Handles keep the reference, so
-    /// that recording does not check for that again.
+    /// The first call chooses the source. Handles keep the reference, so that recording does not
+    /// check for that again.
     pub(crate) fn get() -> &'static Self {
         static STOPWATCH: Lazy<Stopwatch> = Lazy::new(|| {
-            let source = quanta::Clock::new();
-            Stopwatch {
-                scale: source.delta_as_nanos(0, 1 << 32),
-                source,
-            }
+            let _reentry = ReentryGuard::enter();
+            Stopwatch::new(cycles::is_trusted())
         });
         &STOPWATCH
     }
 
-    /// A reading in ticks, meaningful only to [`Self::nanos_since`].
-    #[inline]
-    pub(crate) fn start(&self) -> u64 {
-        self.source.raw()
+    fn new(counts_cycles: bool) -> Self {
+        let origin = Instant::now();
+        let calibration = match counts_cycles {
+            true => Calibration::starting_at(sample(origin)),
+            false => Calibration::exact(),
+        };
+        Self {
+            counts_cycles,
+            calibration,
+            origin,
+        }
     }
 
-    #[inline]
+    /// A stamp of this instant.
+    #[inline(always)]
+    pub(crate) fn start(&self) -> u64 {
+        match self.counts_cycles {
+            true => cycles::read(),
+            false => system_stamp(self.origin),
+        }
+    }
+
+    #[inline(always)]
     pub(crate) fn nanos_since(&self, start: u64) -> u64 {
-        self.nanos_between(start, self.source.raw())
+        self.nanos_between(start, self.start())
     }
 
     /// Saturates, because the counters of two cores can differ slightly.
-    #[inline]
-    fn nanos_between(&self, start: u64, end: u64) -> u64 {
-        ((u128::from(end.saturating_sub(start)) * u128::from(self.scale)) >> 32) as u64
+    #[inline(always)]
+    pub(crate) fn nanos_between(&self, start: u64, end: u64) -> u64 {
+        let scale = (self.calibration.settled_scale()).unwrap_or_else(|| self.rough_scale());
+        ((u128::from(end.saturating_sub(start)) * u128::from(scale)) >> SCALE_BITS) as u64
     }
+
+    #[cold]
+    #[inline(never)]
+    fn rough_scale(&self) -> u64 {
+        (self.calibration).rough_scale(cycles::read(), || sample(self.origin))
+    }
+}
+
+#[inline(never)]
+fn system_stamp(origin: Instant) -> u64 {
+    origin.elapsed().as_nanos() as u64 + 1
+}
+
+/// The best of three, since the thread may be descheduled between the two clocks.
+fn sample(origin: Instant) -> Sample {
+    let once = || {
+        let (before, nanos, after) = (cycles::read(), system_stamp(origin), cycles::read());
+        Sample {
+            ticks: before.midpoint(after),
+            nanos,
+            uncertainty: before.abs_diff(after),
+        }
+    };
+    let better = |one, other| std::cmp::min_by_key(one, other, |it: &Sample| it.uncertainty);
+    better(better(once(), once()), once())
 }
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     #[test]
-    fn conversion_agrees_with_the_calibration() {
-        let watch = Stopwatch::get();
-        for ticks in [0, 1_000, 1 << 33, 1 << 50] {
-            let expected = watch.source.delta_as_nanos(7, 7 + ticks);
-            assert!(
-                watch.nanos_between(7, 7 + ticks).abs_diff(expected) <= 1 + expected / 100_000_000
-            );
+    fn a_stamp_agrees_with_the_system_clock_before_and_after_calibration() {
+        for counts_cycles in [false, cycles::is_trusted()] {
+            let watch = Stopwatch::new(counts_cycles);
+            let (outer, stamp, inner) = (Instant::now(), watch.start(), Instant::now());
+            assert_ne!(stamp, 0);
+            loop {
+                let is_settled = watch.calibration.settled_scale().is_some();
+                let at_least = inner.elapsed();
+                let measured = Duration::from_nanos(watch.nanos_since(stamp));
+                let at_most = outer.elapsed();
+                let slack = Duration::from_micros(20) + at_most / 1_000;
+                assert!(
+                    at_least <= measured + slack && measured <= at_most + slack,
+                    "{at_least:?} {measured:?} {at_most:?}"
+                );
+                if is_settled {
+                    break;
+                }
+                assert!(at_most.as_secs() < 60, "it never settles");
+            }
         }
     }
 

@@ -30,7 +30,7 @@ recorder!(
     Timer,
     Values,
     |_| {
-        // Calibrates now, rather than inside the first timing.
+        // Chooses the clock now, rather than inside the first timing.
         Stopwatch::get();
         Values::new()
     },

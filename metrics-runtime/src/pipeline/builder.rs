@@ -196,10 +196,6 @@ impl Builder {
     /// been closed again, without a report.
     pub fn start(self) -> Result<Reporting, Error> {
         let (plan, launch) = self.plan()?;
-        if !cfg!(metertree_off) {
-            // Calibrates now, so that the first timed call does not have to.
-            crate::clock::Stopwatch::get();
-        }
         let (registry, timeout) = (launch.registry(), plan.shutdown_timeout);
         let (start, reporters) = launch.prepare(plan);
         Reporting::start(registry, start, timeout, reporters, |error| {

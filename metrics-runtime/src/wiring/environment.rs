@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::sources::Findings;
+use crate::clock::cycles::{self, Preference};
 use crate::settings::{Entry, Origin, Raw, nearest, printable};
 
 pub(super) const CONFIG: &str = "METERTREE_CONFIG";
@@ -41,6 +42,14 @@ pub(super) fn overrides(
     let mut entries = Vec::new();
     for (name, value) in variables {
         let section = name.split('_').next().unwrap_or_default();
+        if cycles::SWITCH.strip_prefix(PREFIX) == Some(&name) {
+            // No key: the first timed call reads it, and may come before the start.
+            if Preference::parse(&value).is_none() {
+                let notice = "is ignored; expected `auto`, `system` or `cycles`";
+                (findings.notices).push(format!("{} {notice}", cycles::SWITCH));
+            }
+            continue;
+        }
         if !SECTIONS.contains(&section) {
             let near = nearest(section, SECTIONS.into_iter().chain(["CONFIG"]));
             if let Some(near) = near.filter(|_| name != "CONFIG") {
