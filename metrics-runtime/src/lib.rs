@@ -17,16 +17,19 @@
 //! | To | See |
 //! |---|---|
 //! | Measure a function | [`counted`], [`timed`], [`metered`]; [`time!`] for an expression |
-//! | Record values | [`Counter`], [`Gauge`], [`Histogram`], [`Timer`], [`Meter`], [`Stats`]; [`Family`] for labels |
-//! | Declare metrics | [`derive@Metrics`], or a [`Group`] at run time |
-//! | Report | `start`, `builder` and the module `report` (the default features) |
-//! | Read from code | [`reader`], [`snapshot`] and the module [`data`] |
+//! | Record values | [`Counter`], [`Gauge`], [`Histogram`], [`Timer`]; [`Family`] for labels; more in [`record`] |
+//! | Declare metrics | [`derive@Metrics`], or at run time under [`root`]; see [`groups`] |
+//! | Report | `start`, or `builder` and [`setup`]; the module `report` for a reporter of your own |
+//! | Read from code | [`snapshot`], [`groups::reader`] and [`data`] |
+//!
+//! Every item of [`record`], [`groups`] and [`setup`] also has a short path, such as
+//! `metertree::Registry`.
 //!
 //! Some items need a Cargo feature:
 //!
 //! | Feature | Items |
 //! |---|---|
-//! | `report` (default) | `start`, `builder`, `Builder`, `ReporterConfig`, `Reporting`, `Pipeline`, the module `report` |
+//! | `report` (default) | `start`, `builder`, the module `report`, and all of `setup` but the clocks |
 //! | `config` (default) | `Builder::file`, `Builder::yaml` |
 //! | `serde` | `Config`, `Builder::config` |
 //! | `alarms` | The module `alarm`, `Builder::alarms` |
@@ -84,11 +87,10 @@ mod integration;
 #[path = "private.rs"]
 pub mod __private;
 
-pub use clock::{Clock, ManualClock, Moment};
+// The front page shows only what a first program needs. Other items go in the modules below.
 pub use error::Error;
-pub use family::{Family, LabelValues, Member};
-pub use id::{Level, Spec};
-pub use instrument::api::*;
+pub use family::Family;
+pub use instrument::api::{Label, Metrics, counted, metered, time, timed};
 #[cfg(feature = "metrics")]
 pub use integration::metrics;
 #[cfg(feature = "process")]
@@ -97,28 +99,50 @@ pub use integration::process;
 pub use integration::tower;
 #[cfg(feature = "tracing")]
 pub use integration::tracing;
-pub use metric::{
-    Assignable, Counter, CustomMetric, FamilyMetric, Gauge, GaugeValue, Histogram, Mean, Meter,
-    Metric, Metrics, Reduced, Reducer, SignedCounter, Stats, Timer, TimerGuard,
-};
-#[cfg(feature = "serde")]
-pub use pipeline::Config;
+pub use metric::{Counter, Gauge, Histogram, Metrics, Timer};
 #[cfg(feature = "report")]
-pub use pipeline::{Builder, Pipeline, ReporterConfig, Reporting, builder, start};
-pub use registry::{Group, Reader, Registry};
+pub use pipeline::{builder, start};
 #[cfg(feature = "admin")]
 pub use reporters::admin;
 #[cfg(feature = "prometheus")]
 pub use reporters::prometheus;
 
+#[doc(hidden)]
+pub use {groups::*, record::*, setup::*};
+
+/// More ways to record: the other handles and macros, and the traits behind them.
+pub mod record {
+    pub use crate::family::{LabelValues, Member};
+    pub use crate::instrument::api::{count, meter};
+    pub use crate::metric::{
+        Assignable, CustomMetric, FamilyMetric, GaugeValue, Mean, Meter, Metric, Reduced, Reducer,
+        SignedCounter, Stats, TimerGuard,
+    };
+}
+
+/// The tree of groups that metrics are declared in, and its readers.
+pub mod groups {
+    pub use crate::id::{Level, Spec};
+    pub use crate::registry::{Group, Reader, Registry};
+
+    /// A new, independent reader of the global registry.
+    pub fn reader() -> Reader {
+        Registry::global().reader()
+    }
+}
+
+/// Choosing and running reporters, and the clocks that drive them.
+pub mod setup {
+    pub use crate::clock::{Clock, ManualClock, Moment};
+    #[cfg(feature = "serde")]
+    pub use crate::pipeline::Config;
+    #[cfg(feature = "report")]
+    pub use crate::pipeline::{Builder, Pipeline, ReporterConfig, Reporting};
+}
+
 /// The top of the global group tree.
 pub fn root() -> Group {
     Registry::global().root()
-}
-
-/// A new, independent reader of the global registry.
-pub fn reader() -> Reader {
-    Registry::global().reader()
 }
 
 /// All that the global registry has recorded since the program started. It disturbs no reader.
