@@ -258,7 +258,7 @@ impl<'a> Reader<'a> {
             let nearest = self
                 .known
                 .iter()
-                .map(|known| (distance(&typed, known), known))
+                .map(|known| (strsim::levenshtein(&typed, known), known))
                 .min();
             let advice = match nearest {
                 Some((edits, known)) if edits <= 2 && edits < typed.len() => {
@@ -275,18 +275,4 @@ impl<'a> Reader<'a> {
 /// Where generated code finds the runtime, unless `crate = path` says otherwise.
 pub(crate) fn default_runtime() -> TokenStream {
     quote!(::metertree)
-}
-
-/// How many characters must be added, removed or replaced to turn one word into the other.
-pub(crate) fn distance(a: &str, b: &str) -> usize {
-    let mut above: Vec<usize> = (0..=b.chars().count()).collect();
-    for (row, x) in a.chars().enumerate() {
-        let mut line = vec![row + 1];
-        for (column, y) in b.chars().enumerate() {
-            let replace = above[column] + usize::from(x != y);
-            line.push(replace.min(above[column + 1] + 1).min(line[column] + 1));
-        }
-        above = line;
-    }
-    above[above.len() - 1]
 }

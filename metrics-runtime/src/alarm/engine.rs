@@ -195,7 +195,7 @@ impl Running {
 fn sleep(bucket: Duration) -> Duration {
     let nanos = bucket.as_nanos();
     let most = (nanos / SHORTEST_SLEEP.as_nanos()).clamp(1, WAKINGS);
-    Duration::from_nanos_u128(nanos / most.max(nanos.div_ceil(LONGEST_SLEEP.as_nanos())))
+    Duration::from_nanos((nanos / most.max(nanos.div_ceil(LONGEST_SLEEP.as_nanos()))) as u64)
 }
 
 /// A reader starts with its registry. A long past would drown the first bucket, so it is skipped.

@@ -265,17 +265,10 @@ fn alarm(plan: &Plan, subject: &Subject, windows: &[Window], check: Check<'_>) -
     }
 }
 
-/// Version 4, from the random keys that the standard library gives each hash map.
+/// The randomness is that of a hash map's keys: `Uuid::new_v4` panics where the system has none.
 fn random_uuid() -> String {
-    let [high, low] = [0, 1].map(|half: u8| RandomState::new().hash_one(half));
-    let (high, low) = (high & !0xf000 | 0x4000, low >> 2 | 1 << 63);
-    let hex = format!("{high:016x}{low:016x}");
-    [
-        &hex[..8],
-        &hex[8..12],
-        &hex[12..16],
-        &hex[16..20],
-        &hex[20..],
-    ]
-    .join("-")
+    let bytes = std::array::from_fn(|index| RandomState::new().hash_one(index) as u8);
+    uuid::Builder::from_random_bytes(bytes)
+        .as_uuid()
+        .to_string()
 }

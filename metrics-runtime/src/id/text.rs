@@ -10,11 +10,17 @@ pub(crate) const OVERFLOW: &str = "__overflow__";
 
 #[inline]
 pub(crate) fn cut(text: &str) -> &str {
-    if text.len() <= MAX_TEXT_BYTES {
-        text
-    } else {
-        &text[..text.floor_char_boundary(MAX_TEXT_BYTES)]
+    cut_to(text, MAX_TEXT_BYTES)
+}
+
+/// The longest start of `text` that has at most `max_bytes` and ends between characters.
+#[inline]
+pub(crate) fn cut_to(text: &str, max_bytes: usize) -> &str {
+    if text.len() <= max_bytes {
+        return text;
     }
+    let start = (0..=max_bytes).rev().find_map(|end| text.get(..end));
+    start.unwrap_or_default()
 }
 
 /// Makes any text a valid segment. Names given at run time are repaired rather than refused,

@@ -194,8 +194,8 @@ fn with_suffix(leaf: &str, location: &Location, taken: &[Box<str>]) -> Box<str> 
             1 => format!("@{file}:{}", location.line()),
             _ => format!("@{file}:{}#{number}", location.line()),
         };
-        let room = leaf.floor_char_boundary(text::MAX_TEXT_BYTES.saturating_sub(suffix.len()));
-        let candidate = format!("{}{suffix}", &leaf[..room]).into();
+        let start = text::cut_to(leaf, text::MAX_TEXT_BYTES.saturating_sub(suffix.len()));
+        let candidate = format!("{start}{suffix}").into();
         if !taken.contains(&candidate) {
             return candidate;
         }

@@ -18,6 +18,8 @@ use std::time::Duration;
 
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 
 const MAX_REPLY_BYTES: u64 = 64 * 1024;
 const MAX_CA_FILE_BYTES: u64 = 4 * 1024 * 1024;
@@ -133,7 +135,8 @@ impl Client {
             .tls_config(tls)
             .proxy(proxy)
             .build();
-        Ok(Self(config.new_agent()))
+        let (connector, resolver) = (DefaultConnector::new(), Lookup(DefaultResolver::default()));
+        Ok(Self(ureq::Agent::with_parts(config, connector, resolver)))
     }
 
     /// Any status is a reply. Of two headers with one name the later wins, so `headers` can
@@ -167,6 +170,22 @@ impl Client {
 impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Client").finish_non_exhaustive()
+    }
+}
+
+/// Reports any failed lookup as `HostNotFound`. Otherwise it is an I/O error or a timeout, like
+/// that of a request which was already sent.
+#[derive(Debug)]
+struct Lookup<R>(R);
+
+impl<R: Resolver> Resolver for Lookup<R> {
+    fn resolve(
+        &self,
+        uri: &Uri,
+        config: &ureq::config::Config,
+        timeout: NextTimeout,
+    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
+        (self.0.resolve(uri, config, timeout)).or(Err(ureq::Error::HostNotFound))
     }
 }
 
@@ -256,8 +275,6 @@ impl Failure {
             other => other.to_string(),
         };
         let may_have_arrived = match error {
-            // The standard library gives this failure no kind of its own.
-            E::Io(_) if cause.starts_with("failed to lookup address") => false,
             E::Io(why) => !matches!(
                 why.kind(),
                 ConnectionRefused | HostUnreachable | NetworkUnreachable
@@ -368,12 +385,29 @@ mod tests {
         assert!(failure.may_have_arrived);
     }
 
-    /// The error is made here as the standard library makes it, so that no name server is asked.
     #[test]
     fn a_request_to_a_name_that_does_not_resolve_has_not_arrived() {
-        let why = "failed to lookup address information: Temporary failure in name resolution";
+        #[derive(Debug)]
+        struct NoNameServer;
+        impl Resolver for NoNameServer {
+            fn resolve(
+                &self,
+                _: &Uri,
+                _: &ureq::config::Config,
+                _: NextTimeout,
+            ) -> Result<ResolvedSocketAddrs, ureq::Error> {
+                Err(io::Error::other("in any language").into())
+            }
+        }
+        let agent = ureq::Agent::with_parts(
+            Default::default(),
+            DefaultConnector::new(),
+            Lookup(NoNameServer),
+        );
         let url = Url::parse("http://127.0.0.1:1").unwrap();
-        assert!(!Failure::new(&url, &io::Error::other(why).into()).may_have_arrived);
+        let failure = Client(agent).post(&url, "a/b", &[], b"").unwrap_err();
+        assert_eq!(failure.to_string(), format!("{url}: host not found"));
+        assert!(!failure.may_have_arrived);
     }
 
     #[test]

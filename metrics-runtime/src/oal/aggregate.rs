@@ -10,7 +10,7 @@ use crate::data::{Datum, Series, Span, Value};
 use crate::registry::{ReaderKey, Reading, Source};
 use crate::sync::Lock;
 
-const MINUTE: Duration = Duration::from_mins(1);
+const MINUTE: Duration = Duration::from_secs(60);
 
 pub(super) struct Aggregate {
     pub(super) samples: Samples,

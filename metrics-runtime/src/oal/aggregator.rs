@@ -215,8 +215,9 @@ impl Schedule {
         };
         let minute = Minute::containing(opened.wall(), self.utc_offset);
         if minute != Minute::containing(now.wall(), self.utc_offset) {
-            let length =
-                Duration::from_mins((now.since(opened).as_secs().saturating_add(30) / 60).max(1));
+            let length = Duration::from_secs(
+                (now.since(opened).as_secs().saturating_add(30) / 60).max(1) * 60,
+            );
             let mut wait = WaitBudget::new();
             self.streams
                 .iter()

@@ -152,7 +152,7 @@ impl History {
 
 impl Tier {
     fn length(&self) -> Duration {
-        Duration::from_mins(self.minutes.cast_unsigned())
+        Duration::from_secs(self.minutes.cast_unsigned() * 60)
     }
 
     fn merge(&mut self, function: Function, minute: Minute, samples: &State) {

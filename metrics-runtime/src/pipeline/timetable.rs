@@ -16,8 +16,12 @@ impl Grid {
     /// First due at the earliest grid point that is later than `after`.
     pub(super) fn new(origin: Duration, period: Duration, after: Duration) -> Self {
         let period = period.max(MIN_INTERVAL);
-        let into_period = after.saturating_sub(origin).as_nanos() % period.as_nanos();
-        let due = after.saturating_add(period - Duration::from_nanos_u128(into_period));
+        let nanos = after.saturating_sub(origin).as_nanos() % period.as_nanos();
+        let into_period = Duration::new(
+            (nanos / 1_000_000_000) as u64,
+            (nanos % 1_000_000_000) as u32,
+        );
+        let due = after.saturating_add(period - into_period);
         Self {
             origin,
             period,

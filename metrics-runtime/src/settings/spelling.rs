@@ -36,19 +36,15 @@ pub(crate) fn nearest<'a>(
     word: &str,
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
-    let word: Vec<char> = fold(word).chars().collect();
-    if word.len() > MAX_CHARS {
+    let word = fold(word);
+    let length = word.chars().count();
+    if length > MAX_CHARS {
         return None;
     }
-    let allowed = (word.len() / 3).clamp(1, 3);
     candidates
         .into_iter()
-        .filter_map(|candidate| {
-            let folded: Vec<char> = fold(candidate).chars().collect();
-            let edits =
-                (folded.len().abs_diff(word.len()) <= allowed).then(|| distance(&word, &folded))?;
-            (edits <= allowed).then_some((edits, candidate))
-        })
+        .map(|candidate| (strsim::osa_distance(&word, &fold(candidate)), candidate))
+        .filter(|&(edits, _)| edits <= (length / 3).clamp(1, 3))
         .min_by_key(|&(edits, _)| edits)
         .map(|(_, candidate)| candidate)
 }
@@ -56,24 +52,6 @@ pub(crate) fn nearest<'a>(
 /// The end of an error message that offers the nearest spelling; empty if there is none.
 pub(crate) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     nearest(word, candidates).map_or_else(String::new, |near| format!("; did you mean `{near}`?"))
-}
-
-/// Edit distance in which swapping two neighbours counts once.
-fn distance(a: &[char], b: &[char]) -> usize {
-    let mut rows = vec![(0..=b.len()).collect::<Vec<_>>()];
-    for i in 0..a.len() {
-        let mut row = vec![i + 1];
-        for j in 0..b.len() {
-            let replace = rows[i][j] + usize::from(a[i] != b[j]);
-            let mut best = replace.min(rows[i][j + 1] + 1).min(row[j] + 1);
-            if i > 0 && j > 0 && a[i] == b[j - 1] && a[i - 1] == b[j] {
-                best = best.min(rows[i - 1][j - 1] + 1);
-            }
-            row.push(best);
-        }
-        rows.push(row);
-    }
-    rows[a.len()][b.len()]
 }
 
 #[cfg(test)]

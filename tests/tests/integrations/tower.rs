@@ -261,7 +261,7 @@ rules:
             .oneshot(request("GET", "/broken"))
             .await
             .unwrap();
-        pipeline.tick(clock.advance(Duration::from_mins(1)));
+        pipeline.tick(clock.advance(Duration::from_secs(60)));
         assert_eq!(metertree::alarm::firing(&registry).len(), firing);
     }
 }

@@ -113,7 +113,7 @@ fn history_keeps_the_newest_buckets() {
     let bench = Bench::new();
     for size in 0..80 {
         send(&bench, size, 1);
-        bench.clock.advance(Duration::from_hours(12));
+        bench.clock.advance(Duration::from_secs(12 * 3600));
     }
     let lengths =
         [Span::Minute, Span::Hour, Span::Day].map(|span| history(&bench, "mean", span).len());

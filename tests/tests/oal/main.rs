@@ -13,7 +13,7 @@ use std::time::Duration;
 use metertree::data::Value;
 use metertree::{ManualClock, Reader, Registry};
 
-const MINUTE: Duration = Duration::from_mins(1);
+const MINUTE: Duration = Duration::from_secs(60);
 
 /// A private registry on a manual clock, and a reader of it.
 struct Bench {

@@ -192,7 +192,7 @@ fn functions() {
         let registry = Registry::with_clock(clock.clock());
         let mut reader = registry.reader();
         feed(&registry, function, &case);
-        clock.advance(Duration::from_mins(minutes));
+        clock.advance(Duration::from_secs(minutes * 60));
 
         let snapshot = reader.get_value_and_reset();
         let read = snapshot
@@ -234,7 +234,7 @@ fn time_buckets() {
             offset
         });
         Plain::register(&registry).dispatch(&sample(&json!(0)));
-        clock.advance(Duration::from_mins(1));
+        clock.advance(Duration::from_secs(60));
 
         let ids = [Span::Minute, Span::Hour, Span::Day]
             .map(|span| aggregator.history("count", "entity", span)[0].id());

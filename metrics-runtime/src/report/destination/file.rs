@@ -136,10 +136,11 @@ impl RotatingFile {
     }
 
     fn aged(&self, age: u32) -> PathBuf {
-        match age {
-            0 => self.path.clone(),
-            _ => self.path.with_added_extension(age.to_string()),
+        let mut path = self.path.clone().into_os_string();
+        if age > 0 {
+            path.push(format!(".{age}"));
         }
+        path.into()
     }
 }
 

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use subtle::ConstantTimeEq;
 
 use crate::Error;
 use crate::report::{Secret, Settings};
@@ -108,7 +109,7 @@ impl Access {
             ));
         };
         let offered = claims.authorization.and_then(offered_token);
-        match offered.is_some_and(|offered| same_secret(&offered, token.expose().as_bytes())) {
+        match offered.is_some_and(|offered| offered.ct_eq(token.expose().as_bytes()).into()) {
             true if claims.is_post => Ok(Grant::Change),
             true => Ok(Grant::Read("write and exec need a POST")),
             false if self.reads_need_token => Err(Refusal::Token),
@@ -147,13 +148,6 @@ fn offered_token(authorization: &str) -> Option<Vec<u8>> {
         }
         _ => None,
     }
-}
-
-/// Takes a time that does not depend on how much of `offered` is right.
-fn same_secret(offered: &[u8], secret: &[u8]) -> bool {
-    let pairs = offered.iter().zip(secret.iter().cycle());
-    let difference = pairs.fold(0, |bits, (a, b)| std::hint::black_box(bits | (a ^ b)));
-    (difference == 0) & (offered.len() == secret.len())
 }
 
 #[cfg(test)]

@@ -1,33 +1,17 @@
 //! Percent-encoded paths and query strings.
 
+use percent_encoding::percent_decode_str;
+
 use crate::net::server::Request;
 
 /// Decodes `%XX`. A stray `%` stays, and bytes that are not UTF-8 become U+FFFD.
 pub(super) fn decode(text: &str) -> String {
-    let (mut rest, mut bytes) = (text.as_bytes(), Vec::with_capacity(text.len()));
-    let digit = |byte: &u8| char::from(*byte).to_digit(16);
-    while let [first, after @ ..] = rest {
-        rest = after;
-        if let (b'%', [high, low, after @ ..]) = (first, after)
-            && let (Some(high), Some(low)) = (digit(high), digit(low))
-        {
-            bytes.push((high * 16 + low) as u8);
-            rest = after;
-        } else {
-            bytes.push(*first);
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
 /// The decoded names and values of the request's query string.
 pub(super) fn parameters(request: &Request) -> impl Iterator<Item = (String, String)> {
-    let pairs = request.query().split('&').filter(|pair| !pair.is_empty());
-    pairs.map(|pair| {
-        let pair = pair.replace('+', " ");
-        let (name, value) = pair.split_once('=').unwrap_or((&pair, ""));
-        (decode(name), decode(value))
-    })
+    form_urlencoded::parse(request.query().as_bytes()).into_owned()
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@
 use std::fmt::Write;
 
 use crate::data::SeriesId;
+use crate::id::text::cut_to;
 use crate::report::Naming;
 use crate::report::escape::is_unprintable;
 
@@ -34,7 +35,7 @@ impl Stems {
 
     /// For when the plain name is too long or taken. Each `attempt` gives another.
     pub(super) fn hashed(&self, attempt: u8) -> String {
-        let start = &self.readable[..self.readable.floor_char_boundary(MAX_STEM_BYTES)];
+        let start = cut_to(&self.readable, MAX_STEM_BYTES);
         format!(
             "{start}~{:016x}",
             fnv1a(self.identity.bytes().chain([attempt]))

@@ -1,7 +1,6 @@
 //! Flattens series into points, for back ends that store one value under each name.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -37,8 +36,8 @@ pub(crate) enum Reading {
 
 impl Point {
     /// The name without its tags.
-    pub(crate) fn path(&self) -> impl fmt::Display {
-        fmt::from_fn(|f| write!(f, "{}{}", self.name.path, self.suffix))
+    pub(crate) fn path(&self) -> String {
+        format!("{}{}", self.name.path, self.suffix)
     }
 }
 

@@ -1,7 +1,8 @@
 //! Maps users' text to the characters and lengths that a back end can hold.
 
 use std::fmt::Write;
-use std::hash::{Hash, Hasher};
+
+use crate::id::text::cut_to;
 
 /// Rewrites text in the characters that a back end allows.
 pub(crate) type Filter = fn(&str) -> String;
@@ -105,35 +106,26 @@ pub(crate) fn shorten(text: &str, max_bytes: usize) -> String {
         return text.to_owned();
     }
     let mark = mark(text);
-    let start = &text[..text.floor_char_boundary(max_bytes.saturating_sub(mark.len() + 1))];
+    let start = cut_to(text, max_bytes.saturating_sub(mark.len() + 1));
     format!("{}_{mark}", start.trim_end_matches(['.', '_']))
 }
 
-/// Eight hex digits that stand for `value`, the same in every run of a program.
-pub(crate) fn mark(value: impl Hash) -> String {
-    let mut hasher = Fnv1a(0x811c_9dc5);
-    value.hash(&mut hasher);
-    format!("{:08x}", hasher.finish())
-}
-
-/// The standard hasher may change between Rust releases, which would rename series.
-struct Fnv1a(u32);
-
-impl Hasher for Fnv1a {
-    fn write(&mut self, bytes: &[u8]) {
-        for byte in bytes {
-            self.0 = (self.0 ^ u32::from(*byte)).wrapping_mul(0x0100_0193);
-        }
-    }
-
-    fn finish(&self) -> u64 {
-        self.0.into()
-    }
+/// Eight hex digits that stand for `text`: the 32-bit FNV-1a hash of its bytes and a final 0xff.
+/// Back ends store series under names that contain it, so it must never change.
+pub(crate) fn mark(text: impl AsRef<str>) -> String {
+    let bytes = text.as_ref().bytes().chain([0xff]);
+    let step = |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    format!("{:08x}", bytes.fold(0x811c_9dc5, step))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn marks_are_those_of_the_first_release() {
+        assert_eq!(mark("shop.é"), "bd7ac5da");
+    }
 
     #[test]
     fn long_texts_stay_apart_and_within_the_limit() {

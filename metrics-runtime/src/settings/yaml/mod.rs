@@ -17,6 +17,7 @@ pub(crate) use decode::Source;
 
 use super::{Entry, Origin, Raw, Settings, quoted};
 use crate::Error;
+use crate::id::text::cut_to;
 
 /// Reads and parses a file. An empty file gives a null node.
 pub(crate) fn load(path: &Path) -> Result<Node, Error> {
@@ -134,7 +135,7 @@ impl Field {
         let value = match &self.value.content {
             _ if key.len() > Entry::MAX_KEY_BYTES => {
                 // Nothing asks for such a key, so it is refused as unknown.
-                key.truncate(key.floor_char_boundary(Entry::MAX_KEY_BYTES.max(prefix.len())));
+                key.truncate(cut_to(&key, Entry::MAX_KEY_BYTES.max(prefix.len())).len());
                 Raw::Nested
             }
             Content::Map(fields) if !fields.is_empty() => {

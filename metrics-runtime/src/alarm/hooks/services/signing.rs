@@ -18,7 +18,8 @@ pub(super) fn id_of(parts: &[&str]) -> String {
         context.update(part.as_bytes());
     }
     let digest = context.finish();
-    let hex: String = digest.as_ref().iter().map(|b| format!("{b:02x}")).collect();
-    let [a, b, c, d, e] = [0..8, 8..12, 12..15, 15..18, 18..30].map(|range| &hex[range]);
-    format!("{a}-{b}-8{c}-8{d}-{e}")
+    let start = std::array::from_fn(|index| digest.as_ref()[index]);
+    uuid::Builder::from_custom_bytes(start)
+        .as_uuid()
+        .to_string()
 }
