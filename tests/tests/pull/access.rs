@@ -59,6 +59,21 @@ fn a_change_needs_the_token_and_a_post() {
 }
 
 #[test]
+fn a_wrong_token_is_told_from_a_missing_one() {
+    let served = Served::new("admin", &[("token", TOKEN)]);
+    for (headers, reason) in [
+        (&[][..], "write and exec need the token"),
+        (&["Authorization: Bearer open"], "the token is wrong"),
+    ] {
+        let reply = request(served.port, "POST /jolokia", headers, CHANGES[0].1).json();
+        assert!(
+            reply["error"].as_str().unwrap().ends_with(reason),
+            "{reply}"
+        );
+    }
+}
+
+#[test]
 fn reads_can_need_the_token_too() {
     let served = Served::new("admin", &[("token", TOKEN), ("token-for-reads", "true")]);
     for path in ["/", "/page.js", "/api/dump", "/jolokia/version", "/other"] {

@@ -341,3 +341,76 @@ fn a_body_from_a_file_may_start_with_a_byte_order_mark() {
     let reply = post(&served, "\u{feff}{\"type\": \"version\"}\r\n");
     assert_eq!(reply["status"], 200, "{reply}");
 }
+
+#[test]
+fn an_answer_is_cut_to_the_limits_that_were_asked_for() {
+    let served = Served::new("admin", &[("token", TOKEN)]);
+    let pool = |size: u32| Datum::map([("size", size)]);
+    let pools = move || Datum::List([1, 2, 3].map(pool).into());
+    let _object = ManagedObject::new(M)
+        .attribute("Count", "", || 3)
+        .attribute("Pools", "", pools)
+        .operation(Operation::new("pools", "", move |_| Ok(pools())))
+        .register(&served.registry);
+    let (deep, many) = ("[Depth limit exceeded]", "[Object limit exceeded]");
+    let all = json!([{ "size": 1 }, { "size": 2 }, { "size": 3 }]);
+    for (rest, expected) in [
+        ("?maxDepth=1", json!({ "Count": 3, "Pools": deep })),
+        ("/Pools?maxDepth=1", json!([deep, deep, deep])),
+        ("/Pools?maxDepth=2", all.clone()),
+        ("/Pools?maxDepth=0&maxObjects=0&maxCollectionSize=0", all),
+        ("/Pools?maxCollectionSize=1", json!([{ "size": 1 }])),
+        ("?maxCollectionSize=1", json!({ "Count": 3 })),
+        ("/Pools?maxObjects=3", json!([{ "size": 1 }, many, many])),
+        ("/Pools/*/size", json!([1, 2, 3])),
+    ] {
+        assert_eq!(
+            value(&served, &format!("/read/{M}{rest}")),
+            expected,
+            "{rest}"
+        );
+    }
+    let exec =
+        json!({ "type": "exec", "mbean": M, "operation": "pools", "config": { "maxDepth": 1 } });
+    assert_eq!(post(&served, exec)["value"], json!([deep, deep, deep]));
+}
+
+#[test]
+fn the_answer_is_plain_text_on_request() {
+    let served = Served::new("admin", &[]);
+    for (asked, given) in [
+        ("text/plain", "text/plain"),
+        ("text/html", "application/json"),
+    ] {
+        let head = get(served.port, &format!("/jolokia/version?mimeType={asked}")).head;
+        assert!(head.contains(&format!("content-type: {given}")), "{head}");
+    }
+}
+
+#[test]
+fn a_value_that_does_not_parse_is_answered_with_what_would() {
+    let served = Served::new("admin", &[("token", TOKEN)]);
+    let run = Operation::new("run", "", |_| Ok(()))
+        .parameter::<u8>("times")
+        .parameter::<f64>("share")
+        .parameter::<bool>("force");
+    let _object = ManagedObject::new(M)
+        .operation(run)
+        .register(&served.registry);
+    for (arguments, reason) in [
+        (
+            ["-5", "1", "true"],
+            r#"times: "-5" is not a whole number from 0 to 255"#,
+        ),
+        (["5", "1,5", "true"], r#"share: "1,5" is not a number"#),
+        (["5", "1", "yes"], r#"force: "yes" is not true or false"#),
+    ] {
+        let exec =
+            json!({ "type": "exec", "mbean": M, "operation": "run", "arguments": arguments });
+        let reply = post(&served, exec);
+        assert!(
+            reply["error"].as_str().unwrap().ends_with(reason),
+            "{reply}"
+        );
+    }
+}

@@ -9,9 +9,9 @@ use subtle::ConstantTimeEq;
 use crate::Error;
 use crate::report::{Secret, Settings};
 
-/// The headers that access is decided on.
+/// The parts of a request that access is decided on.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Claims<'a> {
+pub(super) struct Credentials<'a> {
     pub(super) host: Option<&'a str>,
     pub(super) origin: Option<&'a str>,
     pub(super) authorization: Option<&'a str>,
@@ -91,11 +91,15 @@ impl Access {
         self.token.is_none()
     }
 
-    pub(super) fn check(&self, claims: Claims<'_>) -> Result<Grant, Refusal> {
+    pub(super) fn reads_need_token(&self) -> bool {
+        self.reads_need_token
+    }
+
+    pub(super) fn check(&self, credentials: Credentials<'_>) -> Result<Grant, Refusal> {
         // A page whose own name was pointed at this machine sends that name as `Host`.
-        let host = claims.host.filter(|host| self.is_own(host));
+        let host = credentials.host.filter(|host| self.is_own(host));
         let host = host.ok_or(Refusal::Host)?;
-        if let Some(origin) = claims.origin {
+        if let Some(origin) = credentials.origin {
             let site = origin
                 .strip_prefix("http://")
                 .or(origin.strip_prefix("https://"));
@@ -108,11 +112,13 @@ impl Access {
                 "this server is read-only: no `token` is configured",
             ));
         };
-        let offered = claims.authorization.and_then(offered_token);
-        match offered.is_some_and(|offered| offered.ct_eq(token.expose().as_bytes()).into()) {
-            true if claims.is_post => Ok(Grant::Change),
+        let offered = credentials.authorization.and_then(offered_token);
+        let is_right = |offered: &[u8]| offered.ct_eq(token.expose().as_bytes()).into();
+        match offered.as_deref().is_some_and(is_right) {
+            true if credentials.is_post => Ok(Grant::Change),
             true => Ok(Grant::Read("write and exec need a POST")),
             false if self.reads_need_token => Err(Refusal::Token),
+            false if offered.is_some() => Ok(Grant::Read("the token is wrong")),
             false => Ok(Grant::Read("write and exec need the token")),
         }
     }
@@ -138,11 +144,11 @@ fn without_port(host: &str) -> Option<String> {
 
 /// A bearer token, or the password of Basic authentication, which is what Jolokia clients send.
 fn offered_token(authorization: &str) -> Option<Vec<u8>> {
-    let (scheme, credentials) = authorization.split_once(' ')?;
+    let (scheme, encoded) = authorization.split_once(' ')?;
     match scheme.to_ascii_lowercase().as_str() {
-        "bearer" => Some(credentials.trim().into()),
+        "bearer" => Some(encoded.trim().into()),
         "basic" => {
-            let pair = STANDARD.decode(credentials.trim()).ok()?;
+            let pair = STANDARD.decode(encoded.trim()).ok()?;
             let colon = pair.iter().position(|&byte| byte == b':')?;
             Some(pair[colon + 1..].to_vec())
         }
@@ -161,17 +167,17 @@ mod tests {
         access.on_machine("Node1")
     }
 
-    fn claims<'a>(host: &'a str, authorization: Option<&'a str>) -> Claims<'a> {
-        Claims {
+    fn credentials<'a>(host: &'a str, authorization: Option<&'a str>) -> Credentials<'a> {
+        Credentials {
             host: Some(host),
             authorization,
-            ..Claims::default()
+            ..Credentials::default()
         }
     }
 
     #[test]
     fn beyond_loopback_reading_needs_the_token() {
-        let check = |token| beyond_loopback().check(claims("192.0.2.1:8778", token));
+        let check = |token| beyond_loopback().check(credentials("192.0.2.1:8778", token));
         let wrong = [
             "Bearer s3cre",
             "Bearer s3crets3cret",
@@ -189,7 +195,7 @@ mod tests {
 
     #[test]
     fn beyond_loopback_the_host_is_an_address_or_a_known_name() {
-        let check = |host| beyond_loopback().check(claims(host, Some("Bearer s3cret")));
+        let check = |host| beyond_loopback().check(credentials(host, Some("Bearer s3cret")));
         for host in ["[2001:db8::1]:80", "node1", "ops.TEST:443", "localhost"] {
             assert!(check(host).is_ok(), "{host}");
         }

@@ -199,6 +199,7 @@ fn info(context: &Context, access: &Access, time_ms: u64) -> Json {
         "version": env!("CARGO_PKG_VERSION"),
         "time_ms": time_ms,
         "read_only": access.is_read_only(),
+        "token_for_reads": access.reads_need_token(),
     })
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::access::{Access, Claims, Refusal};
+use super::access::{Access, Credentials, Refusal};
 use super::api;
 use super::history::History;
 use super::jolokia::Agent;
@@ -72,14 +72,14 @@ struct Admin {
 
 impl Reporter for Admin {
     fn open(&mut self, context: &Context) -> Result<(), Error> {
-        let site = Site {
+        let server = Server {
             access: self.access.clone().on_machine(context.task().host()),
             agent: Agent::new(context, &self.domain),
             context: context.clone(),
             history: Arc::clone(&self.history),
             one_query_at_a_time: ReaderLock::new(()),
         };
-        let handler = move |request: &Request| site.answer(request);
+        let handler = move |request: &Request| server.answer(request);
         let listening = self
             .listen
             .serve(context.registry(), context.name(), handler)?;
@@ -102,7 +102,7 @@ impl Reporter for Admin {
     }
 }
 
-struct Site {
+struct Server {
     access: Access,
     agent: Agent,
     context: Context,
@@ -111,15 +111,15 @@ struct Site {
     one_query_at_a_time: ReaderLock<()>,
 }
 
-impl Site {
+impl Server {
     fn answer(&self, request: &Request) -> Response {
-        let claims = Claims {
+        let credentials = Credentials {
             host: request.header("host"),
             origin: request.header("origin"),
             authorization: request.header("authorization"),
             is_post: request.method == "POST",
         };
-        let grant = match self.access.check(claims) {
+        let grant = match self.access.check(credentials) {
             Ok(grant) => grant,
             Err(refusal) => return refuse(refusal),
         };
@@ -127,7 +127,7 @@ impl Site {
         let path = request.path();
         let in_jolokia = path.strip_prefix("/jolokia");
         if let Some(rest) = in_jolokia.filter(|rest| rest.is_empty() || rest.starts_with('/')) {
-            if !request.is_get() && !claims.is_post {
+            if !request.is_get() && !credentials.is_post {
                 return Response::text(405, "use GET or POST")
                     .with_header("Allow", "GET, HEAD, POST");
             }

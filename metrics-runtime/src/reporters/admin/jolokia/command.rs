@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
 
+use super::cut::Limits;
 use super::failure::Failure;
 use crate::reporters::admin::object_name::ObjectName;
 use crate::reporters::admin::url;
@@ -47,20 +48,28 @@ impl Wanted {
 /// The processing parameters that are understood. Others are skipped.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Options {
-    pub(super) max_depth: Option<usize>,
+    pub(super) limits: Limits,
     pub(super) ignore_errors: bool,
+    /// `mimeType=text/plain`, which counts only in the query string.
+    pub(super) as_plain_text: bool,
 }
 
 impl Options {
     pub(super) fn set(&mut self, name: &str, value: &str) {
+        // 0 means no limit.
+        let limit = value.parse().ok().filter(|limit| *limit > 0);
         match name {
-            "maxDepth" => self.max_depth = value.parse().ok().filter(|depth| *depth > 0),
+            "maxDepth" => self.limits.depth = limit,
+            "maxCollectionSize" => self.limits.collection_size = limit,
+            "maxObjects" => self.limits.objects = limit,
+            "mimeType" => self.as_plain_text = value == "text/plain",
             "ignoreErrors" => self.ignore_errors = value.eq_ignore_ascii_case("true"),
             _ => {}
         }
     }
 }
 
+/// A request that has been checked, ready to run.
 pub(super) struct Task {
     pub(super) command: Command,
     /// Descends into the answer.

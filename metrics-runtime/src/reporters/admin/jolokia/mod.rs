@@ -2,6 +2,7 @@
 
 mod bean;
 mod command;
+mod cut;
 mod failure;
 mod metric;
 mod query;
@@ -36,7 +37,7 @@ pub(super) struct Agent {
 
 /// The objects as one HTTP request sees them. Series are read only if it needs them.
 #[derive(Default)]
-struct Session {
+struct BeanCache {
     managed: OnceCell<Beans>,
     all: OnceCell<Beans>,
 }
@@ -47,7 +48,7 @@ impl Agent {
         Self { context, domain }
     }
 
-    /// `path` is what follows `/jolokia`, which a POST ignores. Reads of series wait for `reading`.
+    /// `path` is what follows `/jolokia`, which a POST ignores. Reads wait their turn at `reading`.
     pub(super) fn answer(
         &self,
         request: &Request,
@@ -86,7 +87,7 @@ impl Agent {
         // An operation may take long, and must not keep everybody else waiting.
         let changes = grant == Grant::Change && tasks.iter().flatten().any(Task::changes_something);
         let _reading = (!changes).then(|| reading.lock());
-        let (mut session, start) = (Session::default(), self.context.registry().now());
+        let (mut cache, start) = (BeanCache::default(), self.context.registry().now());
         let mut body = Vec::from(if is_bulk { "[" } else { "" });
         for (at, (echo, task)) in requests.into_iter().zip(tasks).enumerate() {
             let outcome = if body.len() > MAX_BULK_BYTES {
@@ -94,13 +95,19 @@ impl Agent {
             } else if self.context.registry().now().since(start) > MAX_BULK_TIME {
                 Err(Failure::failed("not run: the earlier parts took over 10 s"))
             } else {
-                task.and_then(|task| self.run(task, grant, &mut session))
+                task.and_then(|task| {
+                    let limits = task.options.limits;
+                    Ok(limits.cut(self.run(task, grant, &mut cache)?))
+                })
             };
             body.extend((at > 0).then_some(b','));
             body.extend(self.reply(Some(echo), outcome).to_string().bytes());
         }
         body.extend(is_bulk.then_some(b']'));
-        Response::new(200, CONTENT_TYPE, body)
+        match options.as_plain_text {
+            true => Response::new(200, "text/plain; charset=utf-8", body),
+            false => Response::new(200, CONTENT_TYPE, body),
+        }
     }
 
     fn refuse(&self, why: String) -> Response {
@@ -127,18 +134,18 @@ impl Agent {
         reply
     }
 
-    fn run(&self, task: Task, grant: Grant, session: &mut Session) -> Result<Json, Failure> {
+    fn run(&self, task: Task, grant: Grant, cache: &mut BeanCache) -> Result<Json, Failure> {
         if let (true, Grant::Read(why)) = (task.changes_something(), grant) {
             return Err(Failure::forbidden(why));
         }
         let Task { path, options, .. } = task;
-        let beans = |name: &ObjectName| self.beans(session, Some(name.domain()));
+        let beans = |name: &ObjectName| self.beans(cache, Some(name.domain()));
         let changed = match task.command {
             Command::Version => return Ok(self.version()),
             Command::Search(pattern) => return Ok(query::search(beans(&pattern), &pattern)),
             Command::List => {
-                let beans = self.beans(session, path.first().map(String::as_str));
-                return Ok(query::list(beans, &path, options.max_depth));
+                let beans = self.beans(cache, path.first().map(String::as_str));
+                return Ok(query::list(beans, &path, options.limits.depth));
             }
             Command::Read(name, wanted) => {
                 let value = query::read(beans(&name), &name, &wanted, options)?;
@@ -168,17 +175,17 @@ impl Agent {
             }
         };
         // Later parts of a bulk request should see what this one did.
-        *session = Session::default();
+        *cache = BeanCache::default();
         changed
     }
 
     /// At least the objects that `domain`, which may be a pattern, can mean.
-    fn beans<'a>(&self, session: &'a Session, domain: Option<&str>) -> &'a Beans {
+    fn beans<'a>(&self, cache: &'a BeanCache, domain: Option<&str>) -> &'a Beans {
         match domain {
             Some(domain) if domain != self.domain && !domain.contains(['*', '?']) => {
-                (session.managed).get_or_init(|| bean::managed_beans(&self.context))
+                (cache.managed).get_or_init(|| bean::managed_beans(&self.context))
             }
-            _ => (session.all).get_or_init(|| bean::all_beans(&self.context, &self.domain)),
+            _ => (cache.all).get_or_init(|| bean::all_beans(&self.context, &self.domain)),
         }
     }
 

@@ -122,6 +122,10 @@ pub(super) fn descend(value: Json, path: &[String]) -> Option<Json> {
             let kept: Map<String, Json> = entries.into_iter().filter_map(inner).collect();
             (!kept.is_empty()).then(|| kept.into())
         }
+        Json::Array(items) if step == "*" => {
+            let kept = Vec::from_iter(items.into_iter().filter_map(|item| descend(item, rest)));
+            (!kept.is_empty()).then(|| kept.into())
+        }
         Json::Object(mut entries) => descend(entries.remove(step)?, rest),
         Json::Array(items) => descend(items.into_iter().nth(step.parse().ok()?)?, rest),
         _ => None,

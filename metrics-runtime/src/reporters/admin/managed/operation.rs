@@ -58,7 +58,12 @@ impl Operation {
     pub(in crate::reporters::admin) fn call(&self, values: Vec<String>) -> Result<Datum, Fault> {
         let mut arguments = Vec::new();
         for (parameter, value) in self.parameters.iter().zip(values) {
-            (parameter.check)(&value)?;
+            if let Err(mut fault) = (parameter.check)(&value) {
+                if let Fault::Unparsable { why, .. } = &mut fault {
+                    *why = format!("{}: {why}", parameter.name);
+                }
+                return Err(fault);
+            }
             arguments.push((parameter.name.clone(), value));
         }
         (self.run)(&Arguments(arguments)).map_err(Fault::Failed)

@@ -40,6 +40,28 @@ pub(in crate::reporters::admin) fn java_type<T: 'static>() -> &'static str {
 pub(super) fn parse<T: FromStr<Err: Display> + 'static>(text: &str) -> Result<T, Fault> {
     text.parse().map_err(|why| Fault::Unparsable {
         is_number: matches!(java_type::<T>(), "long" | "double"),
-        why: format!("{text:?} is not valid: {why}"),
+        why: match accepted::<T>() {
+            Some(accepted) => format!("{text:?} is not {accepted}"),
+            None => format!("{text:?} is not valid: {why}"),
+        },
     })
+}
+
+/// What a primitive type takes, in words. Its own error would call the `-` of `-5` a bad digit.
+fn accepted<T: 'static>() -> Option<String> {
+    macro_rules! integers {
+        ($($type:ty),+) => {$(
+            if is_any_of!(T: $type) {
+                return Some(format!("a whole number from {} to {}", <$type>::MIN, <$type>::MAX));
+            }
+        )+};
+    }
+    integers!(
+        i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
+    );
+    match java_type::<T>() {
+        "double" => Some("a number".to_owned()),
+        "boolean" => Some("true or false".to_owned()),
+        _ => None,
+    }
 }
