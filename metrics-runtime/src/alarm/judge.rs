@@ -10,7 +10,7 @@ use super::input::Input;
 use super::plan::Plan;
 use super::sample::{Sample, Sampler, Stretch};
 use super::subject::{Identity, Subject};
-use super::unit::Unit;
+use super::unit::Scale;
 use super::watch::{Check, Watch};
 use crate::data::{Kind, Series, SeriesId, Snapshot};
 use crate::settings::suggestion;
@@ -303,7 +303,7 @@ fn feed_composite(composite: &mut Watch, rules: &[Watch], holding: &[Vec<Arc<Sub
                 let figures = vec![(None, 1.0)];
                 let sample = Sample {
                     figures,
-                    unit: Unit::NONE,
+                    unit: Scale::NONE,
                     active: true,
                     unfit: false,
                 };

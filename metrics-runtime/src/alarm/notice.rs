@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::SystemTime;
 
+use crate::id::text::one_line;
+
 /// One notification: a rule fired for an entity or, if it has a
 /// [`recovery_time`](Self::recovery_time), no longer holds for it.
 ///
@@ -106,7 +108,7 @@ impl Alarm {
     }
 }
 
-/// Shows `firing rule for name: message` or `recovered ...` on one line, with control characters
+/// Shows `firing rule for name: message` or `recovered ...` on one line, with unprintable characters
 /// escaped.
 impl fmt::Display for Alarm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -121,10 +123,7 @@ impl fmt::Display for Alarm {
             self.name,
             self.message.trim_end()
         );
-        line.chars().try_for_each(|c| match c {
-            c if c.is_control() => write!(f, "{}", c.escape_default()),
-            c => write!(f, "{c}"),
-        })
+        f.write_str(&one_line(&line))
     }
 }
 

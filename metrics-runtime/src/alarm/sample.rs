@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::input::{ANY_KEY, Choice};
-use super::unit::Unit;
+use super::unit::Scale;
 use super::window::Label;
 use crate::Registry;
 use crate::data::{Datum, Kind, Series, SeriesId, Statistic, Value};
@@ -63,12 +63,12 @@ pub(super) struct Sampler {
     parts: Vec<Choice>,
     growth: Growth,
     /// That of the series' values, which not every statistic keeps.
-    unit: Unit,
+    unit: Scale,
 }
 
 pub(super) struct Sample {
     pub(super) figures: Vec<(Label, f64)>,
-    pub(super) unit: Unit,
+    pub(super) unit: Scale,
     /// There was an event or a reading.
     pub(super) active: bool,
     /// There was, but of a kind that does not have what the rule asks for.
@@ -91,14 +91,14 @@ impl Sampler {
         stat: Option<Statistic>,
         parts: Vec<Choice>,
     ) -> Self {
-        let declared = id.unit().map_or(Unit::NONE, Unit::named);
+        let declared = id.unit().map_or(Scale::NONE, Scale::named);
         let function =
             oal::entity_of(registry, id).and_then(|_| oal::function_of(registry, id.name()));
         let (growth, unit) = match (id.kind(), function) {
             (_, Some(function)) if function.is_total() => (Growth::Proportional, declared),
-            (_, Some(function)) if function.is_share() => (Growth::None, Unit::TEN_THOUSANDTHS),
+            (_, Some(function)) if function.is_share() => (Growth::None, Scale::TEN_THOUSANDTHS),
             (Kind::Custom, None) => (Growth::Unknown, declared),
-            (Kind::Timer | Kind::Function, _) => (Growth::None, Unit::NANOSECONDS),
+            (Kind::Timer | Kind::Function, _) => (Growth::None, Scale::NANOSECONDS),
             _ => (Growth::None, declared),
         };
         Self {
@@ -181,7 +181,7 @@ impl Sampler {
                     Kind::Histogram | Kind::Timer | Kind::Function | Kind::Stats
                 );
             if counts_events || stat == Statistic::ErrorRatio {
-                into.unit = Unit::NONE;
+                into.unit = Scale::NONE;
             }
             let figure = stat.of(series, stretch.elapsed).map(|figure| match stat {
                 Statistic::Count | Statistic::Sum => stretch.share_of(figure),

@@ -1,88 +1,55 @@
-//! The units of series and of thresholds, and how they are brought together.
+//! Brings the numbers of series and of rules into the same unit.
 
+use crate::data::{Dimension, Unit};
 use crate::settings::quoted;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Dimension {
-    #[default]
-    None,
-    /// Based on the nanosecond.
-    Time,
-    /// Based on the byte.
-    Size,
-    /// Based on the ten-thousandth.
-    Share,
-}
-
-/// What a number counts in.
+/// What a number in a condition counts in. Unlike a [`Unit`], it may be none.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Unit {
-    pub(super) dimension: Dimension,
-    /// How many of the dimension's base unit make one of this.
-    pub(super) scale: f64,
-    /// A rule spelt it out, so it must not be taken for anything else.
+pub(super) struct Scale {
+    pub(super) dimension: Option<Dimension>,
+    /// As [`Unit::size`].
+    size: f64,
+    /// The rule spelt the unit out, so it must not be taken for any other.
     pub(super) written: bool,
 }
 
-/// Names, dimension, and the scale as a factor and a power of ten. The power is applied while
-/// parsing, so that `1.1ms` is exactly 1,100,000 ns.
-const UNITS: [(&[&str], Dimension, f64, u8); 11] = [
-    (&["ns", "nanoseconds"], Dimension::Time, 1.0, 0),
-    (
-        &["us", "\u{b5}s", "\u{3bc}s", "microseconds"],
-        Dimension::Time,
-        1.0,
-        3,
-    ),
-    (&["ms", "milliseconds"], Dimension::Time, 1.0, 6),
-    (&["s", "sec", "seconds"], Dimension::Time, 1.0, 9),
-    (&["min", "minutes"], Dimension::Time, 6.0, 10),
-    (&["h", "hours"], Dimension::Time, 36.0, 11),
-    (&["b", "by", "bytes"], Dimension::Size, 1.0, 0),
-    (&["kb", "kib"], Dimension::Size, 1024.0, 0),
-    (&["mb", "mib"], Dimension::Size, 1024.0 * 1024.0, 0),
-    (&["gb", "gib"], Dimension::Size, 1024.0 * 1024.0 * 1024.0, 0),
-    (&["%", "percent"], Dimension::Share, 1.0, 2),
-];
+impl Scale {
+    pub(super) const NONE: Self = Self::new(None, 1);
+    pub(super) const NANOSECONDS: Self = Self::new(Some(Dimension::Time), 1);
+    pub(super) const TEN_THOUSANDTHS: Self = Self::new(Some(Dimension::Ratio), 1);
 
-fn look_up(name: &str) -> Option<(Dimension, f64, u8)> {
-    let is_named = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
-    let &(_, dimension, factor, power) = UNITS.iter().find(|unit| is_named(unit.0))?;
-    Some((dimension, factor, power))
-}
-
-impl Unit {
-    pub(super) const NONE: Self = Self::new(Dimension::None, 1.0);
-    pub(super) const NANOSECONDS: Self = Self::new(Dimension::Time, 1.0);
-    pub(super) const TEN_THOUSANDTHS: Self = Self::new(Dimension::Share, 1.0);
-    const WHOLE: Self = Self::new(Dimension::Share, 10_000.0);
-
-    const fn new(dimension: Dimension, scale: f64) -> Self {
+    const fn new(dimension: Option<Dimension>, size: u64) -> Self {
         Self {
             dimension,
-            scale,
+            size: size as f64,
             written: false,
         }
     }
 
-    /// The unit that a series declares. One that is not known here counts as none.
+    /// For a series that declares this unit, even in a loose spelling. An unknown one is none.
     pub(super) fn named(name: &str) -> Self {
-        look_up(name).map_or(Self::NONE, |(dimension, factor, power)| {
-            Self::new(dimension, factor * 10_f64.powi(power.into()))
+        let unit = Unit::named(name).or_else(|| Unit::in_setting(name));
+        unit.map_or(Self::NONE, |unit| {
+            Self::new(Some(unit.dimension), unit.size)
         })
     }
 
     pub(super) fn is_none(self) -> bool {
-        self.dimension == Dimension::None
+        self.dimension.is_none()
     }
 
-    /// What to divide a number in this unit by before it meets one in `other`, and the unit it
+    /// Whether the rule wrote it with `%`.
+    pub(super) fn is_percentage(self) -> bool {
+        self.written && self.dimension == Some(Dimension::Ratio)
+    }
+
+    /// What to divide a number in this scale by before it meets one in `other`, and the scale it
     /// then has. The finer side converts, since dividing by a whole number rounds correctly.
     pub(super) fn toward(self, other: Self) -> (f64, Self) {
-        if self.written && self.dimension == Dimension::Share && other.is_none() {
-            (Self::WHOLE.scale / self.scale, Self::NONE)
-        } else if self.dimension == other.dimension && (self.scale < other.scale || self.written) {
-            (other.scale / self.scale, other)
+        if self.is_percentage() && other.is_none() {
+            (Unit::WHOLE as f64 / self.size, Self::NONE)
+        } else if self.dimension == other.dimension && (self.size < other.size || self.written) {
+            (other.size / self.size, other)
         } else {
             (1.0, self)
         }
@@ -93,14 +60,14 @@ impl Unit {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Quantity {
     pub(super) value: f64,
-    pub(super) unit: Unit,
+    pub(super) unit: Scale,
 }
 
 impl Quantity {
     pub(super) fn bare(value: f64) -> Self {
         Self {
             value,
-            unit: Unit::NONE,
+            unit: Scale::NONE,
         }
     }
 
@@ -114,19 +81,26 @@ impl Quantity {
         if unit.is_empty() {
             return Ok(Self::bare(value));
         }
-        let (dimension, factor, power) = look_up(unit).ok_or_else(|| {
+        let unit = Unit::in_setting(unit).ok_or_else(|| {
             let units = "ns, us, ms, s, min, h, B, KB, MB, GB or %";
             format!("{} is not a unit; use {units}", quoted(unit))
         })?;
         Ok(Self {
-            value: shift(value, power.into()) * factor,
-            unit: Unit {
-                dimension,
-                scale: 1.0,
+            value: times(value, unit.size),
+            unit: Scale {
                 written: true,
+                ..Scale::new(Some(unit.dimension), 1)
             },
         })
     }
+}
+
+/// Applies the powers of ten in `size` as a shift, so that `1.1ms` is exactly 1,100,000 ns.
+pub(super) fn times(value: f64, size: u64) -> f64 {
+    let zeros = (1..)
+        .take_while(|&n| size.is_multiple_of(10_u64.pow(n)))
+        .count();
+    shift(value, zeros as i32) * (size / 10_u64.pow(zeros as u32)) as f64
 }
 
 /// Moves the decimal point of the number as it prints, which multiplying would not do exactly.

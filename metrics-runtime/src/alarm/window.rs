@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::unit::Unit;
+use super::unit::Scale;
 
 /// The key and value that tell the parts of a labelled value apart; none for a plain value.
 pub(super) type Label = Option<(String, String)>;
@@ -14,7 +14,7 @@ pub(super) const EMPTY: f64 = f64::NAN;
 pub(super) struct Window {
     /// Rows of equal length, oldest bucket first.
     pub(super) rows: BTreeMap<Label, VecDeque<f64>>,
-    pub(super) unit: Unit,
+    pub(super) unit: Scale,
     /// Buckets since the last with an event or a reading. A count of 0 is a value but no event.
     pub(super) idle: usize,
 }
@@ -23,7 +23,7 @@ impl Window {
     pub(super) fn new() -> Self {
         Self {
             rows: BTreeMap::new(),
-            unit: Unit::NONE,
+            unit: Scale::NONE,
             idle: usize::MAX,
         }
     }

@@ -19,12 +19,14 @@
 pub(crate) mod bucket;
 mod calls;
 mod datum;
+pub(crate) mod digits;
 mod distribution;
 mod selector;
 mod snapshot;
 mod statistic;
 mod time_cost;
 mod trend;
+mod unit;
 mod value;
 
 pub use calls::{Calls, Outcome};
@@ -35,10 +37,11 @@ pub use selector::Selector;
 pub(crate) use selector::glob_matches;
 pub use snapshot::{Series, Snapshot};
 pub use statistic::Statistic;
-#[cfg(feature = "report")]
-pub(crate) use time_cost::ScaledNanos;
 pub use time_cost::TimeCost;
 pub use trend::*;
+#[cfg(any(feature = "report", feature = "metrics"))]
+pub(crate) use unit::Dimension;
+pub use unit::Unit;
 pub use value::{Tally, Value};
 
 pub use crate::id::{Kind, SeriesId};

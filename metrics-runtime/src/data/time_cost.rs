@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::Distribution;
+use super::{Distribution, Unit};
 
 /// How many calls there were and how long they took.
 ///
@@ -51,43 +51,12 @@ impl TimeCost {
 
 impl fmt::Display for TimeCost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [min, max, mean] =
-            [self.min(), self.max(), self.mean()].map(|d| ScaledNanos(d.as_nanos() as f64));
+        let [min, max, mean] = [self.min(), self.max(), self.mean()]
+            .map(|d| Unit::NANOSECOND.format(d.as_nanos() as f64));
         write!(
             f,
             "count: {}, min: {min}, max: {max}, mean: {mean}",
             self.count()
         )
-    }
-}
-
-/// Displays nanoseconds in the fitting unit to three significant digits: `412µs`, `1.9ms`.
-pub(crate) struct ScaledNanos(pub(crate) f64);
-
-impl fmt::Display for ScaledNanos {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (divisor, unit) = [(1.0, "ns"), (1e3, "µs"), (1e6, "ms")]
-            .into_iter()
-            .find(|(divisor, _)| self.0.abs() / divisor < 999.5)
-            .unwrap_or((1e9, "s"));
-        let value = self.0 / divisor;
-        let precision = match value.abs() {
-            ..10.0 => 100.0,
-            10.0..100.0 => 10.0,
-            _ => 1.0,
-        };
-        write!(f, "{}{unit}", (value * precision).round() / precision)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn durations_are_scaled() {
-        let shown = [0.0, 81_234.0, 412_400.0, 999_600.0, 1_900_000.0, 7.2e12]
-            .map(|n| ScaledNanos(n).to_string());
-        assert_eq!(shown, ["0ns", "81.2µs", "412µs", "1ms", "1.9ms", "7200s"]);
     }
 }

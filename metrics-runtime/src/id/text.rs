@@ -1,6 +1,7 @@
-//! The rules for names, label keys and label values.
+//! The rules for names and labels, and the one escaper that keeps users' text on its log line.
 
-use std::fmt::{self, Write};
+use std::borrow::Cow;
+use std::fmt;
 
 /// Label values and name segments are cut to this many bytes.
 pub(crate) const MAX_TEXT_BYTES: usize = 256;
@@ -42,25 +43,45 @@ pub(crate) fn label_key(text: &str) -> Box<str> {
     key.into()
 }
 
+/// Whether a terminal or a log parser would act on the character, or hide it, instead of showing
+/// it: controls, line separators, marks that reorder text, and spaces without width. The joiners
+/// U+200C and U+200D pass, because scripts and emoji need them.
+pub(crate) fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(
+            c,
+            '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}'
+        )
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}')
+}
+
+/// The text with unprintable characters written as `\n`, `\t` or `\u{1b}`.
+pub(crate) fn one_line(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unprintable) {
+        return Cow::Borrowed(text);
+    }
+    let mut escaped = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        if is_unprintable(c) {
+            escaped.extend(c.escape_default());
+        } else {
+            escaped.push(c);
+        }
+    }
+    Cow::Owned(escaped)
+}
+
 /// Displays a label value bare if that is unambiguous on one line, and quoted otherwise.
 pub(crate) struct Quoted<'a>(pub(crate) &'a str);
 
 impl fmt::Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let breaks_a_line = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
-        let special = |c: char| breaks_a_line(c) || c.is_whitespace() || "\"\\,={}".contains(c);
+        let special = |c: char| is_unprintable(c) || c.is_whitespace() || "\"\\,={}".contains(c);
         if !self.0.is_empty() && !self.0.contains(special) {
             return f.write_str(self.0);
         }
-        f.write_char('"')?;
-        for c in self.0.chars() {
-            if breaks_a_line(c) || matches!(c, '"' | '\\') {
-                write!(f, "{}", c.escape_default())?;
-            } else {
-                f.write_char(c)?;
-            }
-        }
-        f.write_char('"')
+        let text = self.0.replace('\\', r"\\").replace('"', "\\\"");
+        write!(f, "\"{}\"", one_line(&text))
     }
 }
 
@@ -79,6 +100,15 @@ mod tests {
         assert_eq!(
             [&*label_key(""), &*label_key("9.é"), &*label_key("a_1")],
             ["_", "_9__", "a_1"]
+        );
+    }
+
+    #[test]
+    fn only_unprintable_characters_are_escaped() {
+        assert_eq!(one_line("计数 \"µs\" a\\b"), "计数 \"µs\" a\\b");
+        assert_eq!(
+            one_line("a\tb\r\n\u{1b}[2J\u{85}\u{2028}\u{202e}\u{200f}\u{2067}"),
+            r"a\tb\r\n\u{1b}[2J\u{85}\u{2028}\u{202e}\u{200f}\u{2067}"
         );
     }
 

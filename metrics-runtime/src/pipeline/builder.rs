@@ -9,6 +9,7 @@ use super::runner::Unopened;
 use super::{Pipeline, Reporting};
 use crate::wiring::{Plan, ReporterConfig, Request, Source, duration_text};
 
+use crate::id::text::one_line;
 use crate::registry::Problem;
 use crate::report::Reporter;
 use crate::route::Route;
@@ -237,7 +238,8 @@ impl Builder {
             .drain(..)
             .try_for_each(|error| launch.tolerate(error))?;
         for notice in &plan.findings.notices {
-            Route::current().write(log::Level::Warn, &format!("metertree: {notice}"));
+            let line = format!("metertree: {}", one_line(notice));
+            Route::current().write(log::Level::Warn, &line);
         }
         if cfg!(metertree_off) {
             // Reports would be empty, and alarms on missing data would fire.

@@ -10,6 +10,7 @@ use portable_atomic::AtomicU64;
 use super::{LiveSeries, Reading, Registry, Source};
 use crate::cell::WaitBudget;
 use crate::data::{Kind, Series, Value};
+use crate::id::text::one_line;
 use crate::id::{Descriptor, Scope, SeriesId, Spec, Step};
 use crate::route::Route;
 use crate::sync::is_reentrant;
@@ -120,7 +121,7 @@ impl Registry {
         }
         let messages = std::mem::take(&mut self.0.problems.lock().unlogged);
         for message in messages {
-            let line = message.replace(char::is_control, " ");
+            let line = one_line(&message);
             match Route::current() {
                 Route::StandardError => {
                     Route::StandardError.write(log::Level::Warn, &format!("metertree: {line}"))

@@ -6,7 +6,6 @@
 mod context;
 pub(crate) mod decimal;
 pub(crate) mod destination;
-pub(crate) mod escape;
 mod filter;
 pub(crate) mod kind;
 mod naming;

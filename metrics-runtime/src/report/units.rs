@@ -2,6 +2,7 @@
 
 use super::Settings;
 use crate::Error;
+use crate::data::Unit;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Units {
@@ -9,38 +10,25 @@ pub(crate) struct Units {
     pub(crate) rate: Unit,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Unit {
-    pub(crate) singular: &'static str,
-    pub(crate) nanos: f64,
-}
-
 impl Units {
     /// Reads `duration-unit` and `rate-unit`, or else Flink's keys for them.
     pub(crate) fn from_settings(settings: &Settings) -> Result<Self, Error> {
-        let unit = |plural: &'static str, nanos| {
-            let singular = &plural[..plural.len() - 1];
-            (plural, Unit { singular, nanos })
-        };
-        let all @ [_, _, (_, millisecond), (_, second), ..] = [
-            unit("nanoseconds", 1.0),
-            unit("microseconds", 1e3),
-            unit("milliseconds", 1e6),
-            unit("seconds", 1e9),
-            unit("minutes", 60e9),
-            unit("hours", 3_600e9),
-            unit("days", 86_400e9),
-        ];
+        let all: Vec<_> = Unit::of_time().collect();
         let read = |key, flink_key| -> Result<_, Error> {
             Ok((settings.choice(key, &all)?).or(settings.choice(flink_key, &all)?))
         };
         Ok(Self {
-            duration: read("duration-unit", "durationConversion")?.unwrap_or(millisecond),
-            rate: read("rate-unit", "rateConversion")?.unwrap_or(second),
+            duration: read("duration-unit", "durationConversion")?.unwrap_or(Unit::MILLISECOND),
+            rate: read("rate-unit", "rateConversion")?.unwrap_or(Unit::SECOND),
         })
     }
 
     pub(crate) fn rate(self, per_second: f64) -> f64 {
-        per_second * (self.rate.nanos / 1e9)
+        per_second * (self.rate.size as f64 / Unit::SECOND.size as f64)
+    }
+
+    /// Such as `events/second`.
+    pub(crate) fn rate_name(self, counted: &str) -> String {
+        format!("{counted}/{}", self.rate.plural().trim_end_matches('s'))
     }
 }

@@ -108,11 +108,11 @@ impl Ganglia {
     fn unit(&self, point: &Point) -> String {
         match (point.field, point.id.kind()) {
             (Field::Rate | Field::MeterRate | Field::MeanRate | Field::MovingRate(_), _) => {
-                format!("events/{}", self.units.rate.singular)
+                self.units.rate_name("events")
             }
             (Field::Count, Kind::Meter) => "events".to_owned(),
             (Field::Count | Field::Ended(_) | Field::InFlight, _) => String::new(),
-            (_, Kind::Timer | Kind::Function) => format!("{}s", self.units.duration.singular),
+            (_, Kind::Timer | Kind::Function) => self.units.duration.plural().to_owned(),
             _ => point.id.unit().map_or(String::new(), |unit| {
                 spelling::shorten(&spelling::ascii(unit, "-./% "), MAX_UNIT_BYTES)
             }),

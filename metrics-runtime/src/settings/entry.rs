@@ -51,6 +51,8 @@ pub(crate) struct Entry {
     pub(crate) key: String,
     pub(crate) value: Raw,
     pub(crate) origin: Origin,
+    /// How many bytes of the key name its section, such as a rule, and so hold no value.
+    pub(crate) section_len: usize,
 }
 
 impl Entry {
@@ -59,17 +61,21 @@ impl Entry {
     pub(crate) const MAX_KEY_BYTES: usize = 512;
 
     pub(crate) fn in_code(key: impl Into<String>, value: Raw) -> Self {
-        let key = key.into();
-        let origin = Origin::Code;
-        Self { key, value, origin }
+        Self {
+            key: key.into(),
+            value,
+            origin: Origin::Code,
+            section_len: 0,
+        }
     }
 
     pub(crate) fn error(&self, why: impl Display) -> Error {
         // After a forgotten space the key has the value in it, and that may be a secret.
-        match self.key.split_once([':', '=']) {
-            Some((key, _)) => {
+        match self.key[self.section_len..].find([':', '=']) {
+            Some(at) => {
                 let why = format!("{why} (write `key: value`, with the space)");
-                self.origin.error(Some(key), why)
+                self.origin
+                    .error(Some(&self.key[..self.section_len + at]), why)
             }
             None => self.origin.error(Some(&self.key), why),
         }

@@ -62,6 +62,7 @@ pub(super) fn overrides(
         let origin = Origin::Environment(format!("{PREFIX}{name}"));
         match value.into_string() {
             Ok(text) => entries.push(Entry {
+                section_len: 0,
                 key: key_of(&name, &reporters),
                 value: Raw::Text(text),
                 origin,

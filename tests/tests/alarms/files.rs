@@ -136,3 +136,21 @@ fn a_regular_expression_may_be_a_block_of_text() {
     rig.root.gauge("depth").set(2);
     assert_eq!(rig.check(), ["deep: depth"]);
 }
+
+#[test]
+fn errors_give_a_rules_whole_name_but_no_value_that_ran_into_its_key() {
+    for name in ["db:slow", "p=99"] {
+        let error = |line: &str| {
+            let text = format!("{}    {line}\n", RULE.replace("deep", name));
+            Alarms::new().yaml(&text).check().unwrap_err()
+        };
+        for (line, key) in [("stat: median", "stat"), ("period: x", "period")] {
+            assert_eq!(error(line).key(), Some(&*format!("{name}.{key}")));
+            assert!(!error(line).to_string().contains("with the space"));
+        }
+        assert_eq!(
+            error("token=secret:").key(),
+            Some(&*format!("{name}.token"))
+        );
+    }
+}

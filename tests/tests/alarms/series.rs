@@ -338,3 +338,19 @@ fn series_in_different_units_are_not_added_up() {
     warnings.retain(|line| line.contains("`one` leaves out series of `size.*` whose units differ"));
     assert_eq!(warnings.len(), 1);
 }
+
+#[test]
+fn alarm_and_problem_lines_escape_what_would_break_or_reorder_them() {
+    let mut rig = Rig::new([
+        Rule::threshold("deep", "depth", ">", 1).message("a\u{2028}b\u{202e}c"),
+        Rule::threshold("lost\u{202e}", "absent\u{2028}x", ">", 1),
+    ]);
+    rig.root.gauge("depth").set(2);
+    rig.check();
+    let lines = logged().join("|");
+    assert!(lines.contains(r"depth: a\u{2028}b\u{202e}c"), "{lines}");
+    assert!(
+        lines.contains(r"lost\u{202e}") && lines.is_ascii(),
+        "{lines}"
+    );
+}

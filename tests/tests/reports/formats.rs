@@ -216,3 +216,22 @@ fn storm_leaves_idle_members_out_of_a_map() {
     let timed = "|b{zone=eu}|{busy={count: 1, min: 2ms, max: 2ms, mean: 2ms}}";
     assert!(points[1].ends_with(timed), "{points:?}");
 }
+
+#[test]
+fn a_unit_formats_a_number_in_the_fitting_one() {
+    let shown = |unit, values: &[f64]| {
+        let unit = metertree::data::Unit::named(unit).unwrap();
+        let texts: Vec<_> = values.iter().map(|value| unit.format(*value)).collect();
+        texts.join(" ")
+    };
+    assert_eq!(
+        shown("ns", &[0.0, 81_234.0, 412_400.0, 999_600.0, 1.9e6, 7.2e12]),
+        "0ns 81.2µs 412µs 1ms 1.9ms 7200s"
+    );
+    assert_eq!(
+        shown("B", &[0.0, 1023.0, 1536.0, 1_048_575.0, -4096.0, 2e19]),
+        "0B 1023B 1.5KiB 1MiB -4KiB 17.3EiB"
+    );
+    assert_eq!(shown("millis", &[0.0, 1500.0]), "0ms 1.5s");
+    assert_eq!(shown("MB", &[1.0]), "977KiB");
+}

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use super::{Adjustment, Comparison, Expr, Operator, Reducer};
-use crate::alarm::unit::{Unit, shift};
+use crate::alarm::unit::{Scale, shift, times};
 use crate::alarm::window::{EMPTY, Window};
+use crate::data::Unit;
 
 /// Something about the units that only shows once a rule meets a series.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +30,7 @@ type Key<'a> = Option<&'a (String, String)>;
 /// At least one row. Each holds a point for every bucket, or a single value.
 struct Rows<'a> {
     rows: BTreeMap<Key<'a>, Vec<f64>>,
-    unit: Unit,
+    unit: Scale,
 }
 
 impl<'a> Evaluator<'a> {
@@ -69,7 +70,7 @@ impl<'a> Evaluator<'a> {
                     Expr::Metric(input) => self.windows[*input].idle < self.period,
                     _ => self.evaluate(argument).has_data(),
                 });
-                Rows::single(truth(present), Unit::NONE)
+                Rows::single(truth(present), Scale::NONE)
             }
             Expr::Binary(operator, left, right) => self.binary(*operator, left, right),
             Expr::Reduce(reducer, inner) => {
@@ -78,7 +79,7 @@ impl<'a> Evaluator<'a> {
                     *row = vec![reducer.apply(row.iter().copied())];
                 }
                 if *reducer == Reducer::Count {
-                    rows.unit = Unit::NONE;
+                    rows.unit = Scale::NONE;
                 }
                 rows
             }
@@ -104,13 +105,24 @@ impl<'a> Evaluator<'a> {
     }
 
     fn binary(&self, operator: Operator, left_expr: &Expr, right_expr: &Expr) -> Rows<'a> {
-        let (left, right) = (self.evaluate(left_expr), self.evaluate(right_expr));
+        let (mut left, mut right) = (self.evaluate(left_expr), self.evaluate(right_expr));
+        // Arithmetic on percentages alone gives a percentage, which can still meet any share.
+        let is_constant = left_expr.is_constant() && right_expr.is_constant();
+        let of_percentage = is_constant && left.unit.is_percentage();
+        if is_constant && matches!(operator, Operator::Add | Operator::Subtract) {
+            left = left.beside(right.unit);
+            right = right.beside(left.unit);
+        }
         // `metric * 5%` is a twentieth of the metric, whatever that counts in, and `metric / 50%`
         // is twice the metric unless that is a share too.
         let (left_target, right_target) = match operator {
-            Operator::Multiply => (Unit::NONE, Unit::NONE),
+            Operator::Multiply if of_percentage && right.unit.is_percentage() => {
+                (left.unit, Scale::NONE)
+            }
+            Operator::Divide if of_percentage && right.unit.is_none() => (left.unit, Scale::NONE),
+            Operator::Multiply => (Scale::NONE, Scale::NONE),
             Operator::Divide if left.unit.dimension != right.unit.dimension => {
-                (Unit::NONE, Unit::NONE)
+                (Scale::NONE, Scale::NONE)
             }
             _ => (right.unit, left.unit),
         };
@@ -122,10 +134,10 @@ impl<'a> Evaluator<'a> {
             if left.has_data() && right.has_data() {
                 self.doubt.set(Some(Doubt::WrongUnit));
             }
-            return Rows::single(EMPTY, Unit::NONE);
+            return Rows::single(EMPTY, Scale::NONE);
         }
         if let (Operator::Compare(_), Expr::Number(number)) = (operator, right_expr)
-            && left.unit == Unit::NANOSECONDS
+            && left.unit == Scale::NANOSECONDS
             && is_unscaled(left_expr)
             && number.unit.is_none()
             && number.value != 0.0
@@ -134,8 +146,8 @@ impl<'a> Evaluator<'a> {
         }
 
         let unit = match operator {
-            Operator::Compare(_) | Operator::And | Operator::Or => Unit::NONE,
-            Operator::Divide if !right.unit.is_none() => Unit::NONE,
+            Operator::Compare(_) | Operator::And | Operator::Or => Scale::NONE,
+            Operator::Divide if !right.unit.is_none() => Scale::NONE,
             _ if left.unit.is_none() => right.unit,
             _ => left.unit,
         };
@@ -170,7 +182,7 @@ fn truth(holds: bool) -> f64 {
 }
 
 impl<'a> Rows<'a> {
-    fn single(value: f64, unit: Unit) -> Self {
+    fn single(value: f64, unit: Scale) -> Self {
         Self {
             rows: BTreeMap::from([(None, vec![value])]),
             unit,
@@ -207,7 +219,16 @@ impl<'a> Rows<'a> {
         self
     }
 
-    fn toward(self, other: Unit) -> Self {
+    /// Beside a percentage, a bare 1 is 100 %.
+    fn beside(mut self, other: Scale) -> Self {
+        if self.unit.is_none() && other.is_percentage() {
+            self = self.map(|point| times(point, Unit::WHOLE));
+            self.unit = other;
+        }
+        self
+    }
+
+    fn toward(self, other: Scale) -> Self {
         let (divisor, unit) = self.unit.toward(other);
         Self {
             unit,

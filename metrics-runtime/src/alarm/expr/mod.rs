@@ -132,6 +132,11 @@ impl Expr {
         }
     }
 
+    fn is_constant(&self) -> bool {
+        !matches!(self, Self::Metric(_) | Self::Trend { .. })
+            && self.operands().into_iter().all(Self::is_constant)
+    }
+
     fn is_condition(&self) -> bool {
         matches!(
             self,

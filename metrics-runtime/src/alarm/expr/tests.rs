@@ -3,13 +3,13 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use super::*;
-use crate::alarm::unit::Unit;
+use crate::alarm::unit::Scale;
 use crate::alarm::window::{EMPTY, Window};
 
 const PERIOD: usize = 3;
 
 /// Judges `text` with every input holding `points`.
-fn judge(text: &str, points: [f64; PERIOD], unit: Unit) -> (bool, Option<Doubt>) {
+fn judge(text: &str, points: [f64; PERIOD], unit: Scale) -> (bool, Option<Doubt>) {
     let (condition, inputs) = parse_expression(text).unwrap_or_else(|why| panic!("{text}: {why}"));
     judge_tree(&condition, inputs.len(), points, unit)
 }
@@ -18,7 +18,7 @@ fn judge_tree(
     condition: &Expr,
     inputs: usize,
     points: [f64; PERIOD],
-    unit: Unit,
+    unit: Scale,
 ) -> (bool, Option<Doubt>) {
     let row = vec![EMPTY; condition.lookback()]
         .into_iter()
@@ -36,7 +36,7 @@ fn judge_tree(
     (evaluator.holds(condition), evaluator.doubt())
 }
 
-fn holds(text: &str, last: f64, unit: Unit) -> bool {
+fn holds(text: &str, last: f64, unit: Scale) -> bool {
     judge(text, [EMPTY, EMPTY, last], unit).0
 }
 
@@ -74,7 +74,7 @@ fn arithmetic_follows_precedence_and_associates_left() {
         if value.is_finite() {
             for (sign, expected) in [("==", true), ("!=", false)] {
                 let text = format!("count(x) == 1 && {text} {sign} {value}");
-                assert_eq!(holds(&text, 7.0, Unit::NONE), expected, "{text}");
+                assert_eq!(holds(&text, 7.0, Scale::NONE), expected, "{text}");
             }
         }
     }
@@ -109,7 +109,7 @@ fn mangled_text_is_refused_or_evaluates_but_never_panics() {
                 &condition,
                 inputs.len(),
                 [1.0, EMPTY, 0.0],
-                Unit::NANOSECONDS,
+                Scale::NANOSECONDS,
             );
             accepted += 1;
         }
@@ -134,8 +134,8 @@ fn a_threshold_rule_means_the_expression_it_shows() {
         let (condition, _, text) =
             threshold_condition(&metric, comparison, &threshold, count).unwrap();
         let (own, shown) = (
-            judge_tree(&condition, 1, points, Unit::NONE),
-            judge(&text, points, Unit::NONE),
+            judge_tree(&condition, 1, points, Scale::NONE),
+            judge(&text, points, Scale::NONE),
         );
         assert_eq!(own, shown, "{text} on {points:?}");
     }
@@ -144,11 +144,11 @@ fn a_threshold_rule_means_the_expression_it_shows() {
 #[test]
 fn length_depth_and_terms_are_limited() {
     let nested = |depth| format!("{}avg(x){} > 1", "(".repeat(depth), ")".repeat(depth));
-    assert!(holds(&nested(30), 2.0, Unit::NONE));
+    assert!(holds(&nested(30), 2.0, Scale::NONE));
     assert!(holds(
         &format!("avg(x){} == 126", " + 1".repeat(125)),
         1.0,
-        Unit::NONE
+        Scale::NONE
     ));
     for (text, why) in [
         (nested(31), "32 levels"),
@@ -168,15 +168,25 @@ fn length_depth_and_terms_are_limited() {
 #[test]
 fn units_convert_exactly() {
     for (threshold, unit, value) in [
-        ("1.1ms", Unit::NANOSECONDS, 1_100_000.0),
-        ("1.5 s", Unit::named("ms"), 1500.0),
-        ("250ms", Unit::named("seconds"), 0.25),
-        ("2min", Unit::named("s"), 120.0),
-        ("7%", Unit::NONE, 0.07),
-        ("99.9%", Unit::TEN_THOUSANDTHS, 9990.0),
-        ("80 %", Unit::named("percent"), 80.0),
-        ("1.5KB", Unit::named("bytes"), 1536.0),
-        ("max(x) * 50% + 1ms", Unit::named("ms"), 2.0),
+        ("1.1ms", Scale::NANOSECONDS, 1_100_000.0),
+        ("1.5 s", Scale::named("ms"), 1500.0),
+        ("250ms", Scale::named("seconds"), 0.25),
+        ("2min", Scale::named("s"), 120.0),
+        ("7%", Scale::NONE, 0.07),
+        ("99.9%", Scale::TEN_THOUSANDTHS, 9990.0),
+        ("80 %", Scale::named("percent"), 80.0),
+        ("1.5KB", Scale::named("bytes"), 1536.0),
+        ("1 - 7%", Scale::TEN_THOUSANDTHS, 9300.0),
+        ("1 - 7%", Scale::NONE, 0.93),
+        ("20% + 0.5", Scale::named("%"), 70.0),
+        ("80% / 2", Scale::TEN_THOUSANDTHS, 4000.0),
+        ("80% * 50%", Scale::TEN_THOUSANDTHS, 4000.0),
+        ("10000 * (1 - 20%)", Scale::TEN_THOUSANDTHS, 8000.0),
+        ("2s", Scale::named("millis"), 2000.0),
+        ("3000000B", Scale::named("MB"), 3.0),
+        ("1MB", Scale::named("MB"), 1.048576),
+        ("1MB", Scale::named("KB"), 1024.0),
+        ("max(x) * 50% + 1ms", Scale::named("ms"), 2.0),
     ] {
         assert!(
             holds(&format!("max(x) == {threshold}"), value, unit),
@@ -192,9 +202,9 @@ fn units_convert_exactly() {
 #[test]
 fn a_percentage_scales_whatever_is_not_a_share_itself() {
     for (text, value, unit) in [
-        ("max(x) / 50% == 6ms", 3.0, Unit::named("ms")),
-        ("max(x) / 50% == 6", 3.0, Unit::NONE),
-        ("max(x) / 50% == 1.6", 8000.0, Unit::TEN_THOUSANDTHS),
+        ("max(x) / 50% == 6ms", 3.0, Scale::named("ms")),
+        ("max(x) / 50% == 6", 3.0, Scale::NONE),
+        ("max(x) / 50% == 1.6", 8000.0, Scale::TEN_THOUSANDTHS),
     ] {
         assert!(holds(text, value, unit), "{text}");
     }
@@ -203,7 +213,7 @@ fn a_percentage_scales_whatever_is_not_a_share_itself() {
 #[test]
 fn comparisons_may_be_compared_but_not_chained() {
     for text in ["max(x) > 1 == 1", "(max(x) > 1) + (max(x) > 2) > 1"] {
-        assert!(holds(text, 3.0, Unit::NONE), "{text}");
+        assert!(holds(text, 3.0, Scale::NONE), "{text}");
     }
     let error = parse_expression("1 < avg(x) <= 5").unwrap_err();
     assert!(error.contains("cannot be chained"), "{error}");
@@ -230,19 +240,19 @@ fn the_label_matchers_of_promql_are_refused() {
 fn doubtful_units_are_noticed() {
     let points = [5e9; PERIOD];
     assert_eq!(
-        judge("max(x) > 30ms", points, Unit::NONE),
+        judge("max(x) > 30ms", points, Scale::NONE),
         (false, Some(Doubt::WrongUnit))
     );
     assert_eq!(
-        judge("max(x) > 5%", points, Unit::NANOSECONDS),
+        judge("max(x) > 5%", points, Scale::NANOSECONDS),
         (false, Some(Doubt::WrongUnit))
     );
     assert_eq!(
-        judge("max(x) > 30", points, Unit::NANOSECONDS),
+        judge("max(x) > 30", points, Scale::NANOSECONDS),
         (true, Some(Doubt::BareNanoseconds))
     );
     assert_eq!(
-        judge("max(x) / 1e6 > 30", points, Unit::NANOSECONDS),
+        judge("max(x) / 1e6 > 30", points, Scale::NANOSECONDS),
         (true, None)
     );
 }
@@ -255,7 +265,7 @@ fn functions_work_point_by_point() {
         "min(round(x, 0)) == -3",
         "count(increase(x, 1)) == 2 && max(rate(x, 1)) == 0.3",
     ] {
-        assert!(judge(text, [-2.5, 0.5, 1.005], Unit::NONE).0, "{text}");
+        assert!(judge(text, [-2.5, 0.5, 1.005], Scale::NONE).0, "{text}");
     }
 }
 
@@ -264,7 +274,7 @@ fn and_binds_tighter_only_in_composites() {
     assert!(!holds(
         "max(x) == 1 || max(x) == 2 && max(x) == 3",
         1.0,
-        Unit::NONE
+        Scale::NONE
     ));
     let (composite, _) = parse_composite("a || b && c").unwrap();
     assert_eq!(composite, parse_composite("a || (b && c)").unwrap().0);

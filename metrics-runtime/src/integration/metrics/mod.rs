@@ -12,6 +12,7 @@ use metrics::{Counter, Gauge, Histogram, Key, KeyName, Metadata, SharedString, U
 
 use self::handles::{CounterHandle, GaugeHandle, HistogramHandle};
 use self::series::{MAX_NAMES, Series};
+use crate::data;
 use crate::id::Spec;
 use crate::registry::Group;
 use crate::sync::Lock;
@@ -158,11 +159,9 @@ fn nanos_in(described: Option<Unit>, name: &str) -> Option<f64> {
     let mut words = name.rsplit(['_', '.']);
     // In `bytes_per_ms`, the last word is not the unit.
     let ending = words.next().filter(|_| words.next() != Some("per"));
-    match described.map(|unit| unit.as_str()).or(ending)? {
-        "seconds" | "secs" => Some(1e9),
-        "milliseconds" | "millis" | "ms" => Some(1e6),
-        "microseconds" | "micros" | "us" => Some(1e3),
-        "nanoseconds" | "nanos" | "ns" => Some(1.0),
-        _ => None,
-    }
+    // A name that ends in `_s`, `_min` or `_h` too often means something else.
+    let word = described.map(|unit| unit.as_str()).or(ending)?;
+    let unit = data::Unit::named(word).filter(|_| !matches!(word, "s" | "sec"))?;
+    let is_time = unit.dimension == data::Dimension::Time && unit.size <= data::Unit::SECOND.size;
+    is_time.then_some(unit.size as f64)
 }

@@ -6,7 +6,6 @@ use std::fmt::Write;
 use crate::data::SeriesId;
 use crate::id::text::cut_to;
 use crate::report::Naming;
-use crate::report::escape::is_unprintable;
 
 /// Leaves room for the suffixes in the 255 bytes that file systems allow.
 const MAX_STEM_BYTES: usize = 200;
@@ -86,9 +85,12 @@ fn readable<'a>(
     stem
 }
 
-/// Our own punctuation, and what some file system forbids.
+/// Our own punctuation, what some file system forbids, and what would garble a listing. Stored
+/// files are found by name, so this set never changes.
 fn is_reserved(character: char) -> bool {
-    is_unprintable(character) || r#"%{}~/\:*?"<>|"#.contains(character)
+    character.is_control()
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        || r#"%{}~/\:*?"<>|"#.contains(character)
 }
 
 /// Windows opens a device for these, whatever follows the first dot.

@@ -2,9 +2,9 @@
 
 use std::fmt::{Display, Write};
 
-use crate::data::{Calls, Datum, Distribution, Kind, Outcome, Series, SeriesId, Value};
+use crate::data::{Calls, Datum, Distribution, Kind, Outcome, Series, SeriesId, Unit, Value};
 use crate::report::decimal::Fixed;
-use crate::report::units::{Unit, Units};
+use crate::report::units::Units;
 
 pub(super) const OUTCOMES_HEADER: &str = "t,ok,errors,panics,cancelled,in_flight";
 
@@ -66,7 +66,7 @@ impl Layout {
             Self::Timer => row
                 .distribution(values, Some(units.duration))
                 .rates(rates, "calls", units)
-                .cell(format_args!("{}s", units.duration.singular)),
+                .cell(units.duration.plural()),
             Self::Gauge | Self::Counter | Self::Stats => &mut row,
         };
         row.0
@@ -105,7 +105,8 @@ impl Row {
             self.0.push_str(&",".repeat(4 + QUANTILES.len()));
             return self;
         };
-        let decimal = |value: f64| Fixed(value / unit.map_or(1.0, |unit| unit.nanos), DECIMALS);
+        let decimal =
+            |value: f64| Fixed(value / unit.map_or(1.0, |unit| unit.size as f64), DECIMALS);
         let extreme = |value: u64| match unit {
             Some(_) => decimal(value as f64).to_string(),
             None => value.to_string(),
@@ -124,7 +125,7 @@ impl Row {
         for rate in per_second {
             self.cell(Fixed(units.rate(rate), DECIMALS));
         }
-        self.cell(format_args!("{of}/{}", units.rate.singular))
+        self.cell(units.rate_name(of))
     }
 
     fn datum(&mut self, datum: &Datum) -> &mut Self {

@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 
 use super::sorted;
 use crate::data::{Datum, Distribution, Kind, Rates, Series, Span, Value, Window};
-use crate::report::escape::is_unprintable;
+use crate::id::text::is_unprintable;
 use crate::report::timestamp::rfc3339;
 use crate::report::{Batch, kind};
 

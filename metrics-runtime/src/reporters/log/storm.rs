@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{sorted, with_labels};
 use crate::data::{Calls, Datum, Series, SeriesId, Value};
+use crate::id::text::one_line;
 use crate::report::Batch;
-use crate::report::escape::one_line;
 use crate::report::timestamp::since_epoch;
 
 pub(super) fn lines(batch: &Batch<'_>) -> Vec<String> {

@@ -3,10 +3,10 @@
 use std::fmt::{Display, Write};
 
 use super::{sorted, with_labels};
-use crate::data::{Calls, Datum, ScaledNanos, Series, Statistic, Value};
-use crate::id::text::Quoted;
+use crate::data::digits::{decimals, significant};
+use crate::data::{Calls, Datum, Dimension, Series, Statistic, Unit, Value};
+use crate::id::text::{Quoted, one_line};
 use crate::report::Batch;
-use crate::report::escape::one_line;
 use crate::report::timestamp::rfc3339;
 
 /// A longer name sticks out, rather than pushing every other line's values off the screen.
@@ -33,7 +33,7 @@ pub(super) fn lines(batch: &Batch<'_>, heading: bool) -> Vec<String> {
 
     let mut lines = Vec::with_capacity(rows.len() + 1);
     if heading && !rows.is_empty() {
-        let elapsed = ScaledNanos(batch.snapshot().elapsed().as_nanos() as f64);
+        let elapsed = Unit::NANOSECOND.format(batch.snapshot().elapsed().as_nanos() as f64);
         lines.push(format!(
             "# metertree {}, last {elapsed}",
             rfc3339(batch.time())
@@ -97,7 +97,7 @@ impl Line {
             // which the unit does not apply.
             match key.strip_prefix("p=").map(str::parse::<u8>) {
                 Some(Ok(rank)) => self.field(&format!("p{rank}"), shown(value, unit)),
-                _ => self.field(&format!("value[{}]", quoted(key)), shown(value, None)),
+                _ => self.field(&format!("value[{}]", Quoted(key)), shown(value, None)),
             }
         }
     }
@@ -156,40 +156,25 @@ fn shown(datum: &Datum, unit: Option<&str>) -> String {
         Datum::Int(value) => quantity(value, *value as f64, unit),
         Datum::UInt(value) => quantity(value, *value as f64, unit),
         Datum::Float(value) => quantity(significant(*value, 6), *value, unit),
-        _ => quoted(&datum.to_string()),
+        // Quoted, so that text cannot pass for further fields.
+        _ => Quoted(&datum.to_string()).to_string(),
     }
 }
 
-/// In quotes where it has spaces or `=`, so that it cannot pass for further fields.
-fn quoted(text: &str) -> String {
-    one_line(&Quoted(text).to_string()).into_owned()
-}
-
-/// Scales `value` if its unit is one of time or size, and otherwise shows `plain` with the unit.
+/// Scales bytes, and seconds and their fractions. Any other unit is written after `plain`.
 fn quantity(plain: impl Display, value: f64, unit: Option<&str>) -> String {
-    match unit {
-        Some(_) if !value.is_finite() => plain.to_string(),
-        Some(unit @ ("us" | "µs" | "ms" | "s")) if value == 0.0 => format!("0{unit}"),
-        Some("ns" | "nanoseconds") => ScaledNanos(value).to_string(),
-        Some("us" | "µs" | "microseconds") => ScaledNanos(value * 1e3).to_string(),
-        Some("ms" | "milliseconds") => ScaledNanos(value * 1e6).to_string(),
-        Some("s" | "seconds") => ScaledNanos(value * 1e9).to_string(),
-        Some("B" | "By" | "bytes") => bytes(value),
-        Some(unit) if unit.chars().all(|c| c.is_alphabetic() || "%/°".contains(c)) => {
+    let is_scaled = |unit: &Unit| match unit.dimension {
+        Dimension::Time => unit.size <= Unit::SECOND.size,
+        _ => unit.size == 1,
+    };
+    match (unit, unit.and_then(Unit::named).filter(is_scaled)) {
+        _ if !value.is_finite() => plain.to_string(),
+        (_, Some(unit)) => unit.format(value),
+        (Some(unit), _) if unit.chars().all(|c| c.is_alphabetic() || "%/°".contains(c)) => {
             format!("{plain}{unit}")
         }
         _ => plain.to_string(),
     }
-}
-
-fn bytes(mut value: f64) -> String {
-    let mut unit = "B";
-    for larger in ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"] {
-        if value.abs() >= 1023.5 {
-            (value, unit) = (value / 1024.0, larger);
-        }
-    }
-    format!("{}{unit}", significant(value, 3))
 }
 
 /// To one decimal, or to two digits where that would leave fewer: `20.1`, `0.017`.
@@ -198,26 +183,6 @@ fn rounded(value: f64) -> String {
         significant(value, 2)
     } else {
         decimals(value, 1)
-    }
-}
-
-/// To so many digits, though whole ones are never dropped. Extremes get an exponent.
-fn significant(value: f64, digits: i32) -> String {
-    if value == 0.0 || !value.is_finite() {
-        return value.to_string();
-    }
-    match value.abs().log10().floor() as i32 {
-        exponent @ -6..20 => decimals(value, (digits - 1 - exponent).max(0) as usize),
-        _ => format!("{value:.1e}"),
-    }
-}
-
-fn decimals(value: f64, places: usize) -> String {
-    let text = format!("{value:.places$}");
-    if places == 0 {
-        text
-    } else {
-        text.trim_end_matches('0').trim_end_matches('.').to_owned()
     }
 }
 
@@ -243,24 +208,6 @@ mod tests {
             [
                 "0", "0.00028", "1", "1.5", "20.1", "100", "-2250000", "3.0e-40"
             ]
-        );
-    }
-
-    #[test]
-    fn sizes_take_the_fitting_unit() {
-        let shown = [
-            0.0,
-            1023.0,
-            1024.0,
-            1536.0,
-            1_048_575.0,
-            -4096.0,
-            u64::MAX as f64,
-        ]
-        .map(bytes);
-        assert_eq!(
-            shown,
-            ["0B", "1023B", "1KiB", "1.5KiB", "1MiB", "-4KiB", "16EiB"]
         );
     }
 }

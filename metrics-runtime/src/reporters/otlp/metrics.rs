@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::exponential;
 use super::proto::{self, Attribute, Data, Metric, NumberPoint, NumberValue};
 use super::rows::{Row, Temporality};
-use crate::data::{Calls, Distribution, Kind, Outcome, Value};
+use crate::data::{Calls, Distribution, Kind, Outcome, Unit, Value};
 use crate::reporters::push::fields::{self, Number};
 
-const NANOS_PER_SECOND: f64 = 1e9;
+const NANOS_PER_SECOND: f64 = Unit::SECOND.size as f64;
 
 /// The name, unit and description of a metric.
 #[derive(Clone, Copy)]

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::names::{NANOS_PER_SECOND, Scale, Unit};
-use crate::data::{Selector, SeriesId, bucket};
+use super::names::{BaseUnit, Scale};
+use crate::data::{Selector, SeriesId, Unit, bucket};
 
 /// The bounds that histograms are exposed with.
 ///
@@ -82,7 +82,7 @@ impl Buckets {
         Self::values(decades(0..10).chain([0]))
     }
 
-    fn le_bounds(&self, unit: &Unit) -> LeBounds {
+    fn le_bounds(&self, unit: &BaseUnit) -> LeBounds {
         let mut le_bounds: Vec<(u64, f64)> = Vec::with_capacity(self.bounds.len());
         for &bound in &self.bounds {
             let recorded = bound / unit.nanos().unwrap_or(1);
@@ -90,7 +90,7 @@ impl Buckets {
             let le = match (self.as_given, self.of_time) {
                 (false, _) => unit.scale.apply(highest as f64),
                 (true, false) => unit.scale.apply(bound as f64),
-                (true, true) => bound as f64 / NANOS_PER_SECOND as f64,
+                (true, true) => bound as f64 / Unit::SECOND.size as f64,
             };
             if le_bounds.last().is_none_or(|last| last.1 < le) {
                 le_bounds.push((highest, le));
@@ -141,7 +141,7 @@ impl BoundsCache {
         self.rules.push((buckets, Vec::new()));
     }
 
-    pub(super) fn of(&mut self, id: &SeriesId, unit: &Unit) -> Option<LeBounds> {
+    pub(super) fn of(&mut self, id: &SeriesId, unit: &BaseUnit) -> Option<LeBounds> {
         let (buckets, built) = self.rules.iter_mut().rfind(|(buckets, _)| {
             buckets.of_time == unit.nanos().is_some()
                 && buckets

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Format;
 use super::buckets::LeBounds;
-use super::names::{Scale, Unit, identifier, push_escaped, without_suffix};
+use super::names::{BaseUnit, Scale, identifier, push_escaped, without_suffix};
 use crate::data::{Kind, SeriesId};
 
 /// The part of a series that one family shows.
@@ -35,8 +35,8 @@ impl Part {
         }
     }
 
-    pub(super) fn unit(self, declared: Option<&str>) -> Unit {
-        Unit::of(match self {
+    pub(super) fn unit(self, declared: Option<&str>) -> BaseUnit {
+        BaseUnit::of(match self {
             Self::Calls | Self::InFlight | Self::TallyTimes => None,
             Self::Durations => Some("ns"),
             _ => declared,
@@ -74,7 +74,7 @@ pub(super) struct Origin {
 }
 
 impl Origin {
-    pub(super) fn new(prefix: &str, dotted: &str, part: Part, unit: &Unit) -> Self {
+    pub(super) fn new(prefix: &str, dotted: &str, part: Part, unit: &BaseUnit) -> Self {
         let (own, dotted) = match part.shared() {
             Some((name, _)) => (name, ""),
             None => (dotted, dotted),

@@ -2,38 +2,7 @@
 
 use std::fmt::Write;
 
-pub(super) const NANOS_PER_SECOND: u64 = 1_000_000_000;
-const SECONDS: &str = "seconds";
-
-/// Spellings of a unit, its base unit, and the fraction of the base unit that one of it makes.
-const KNOWN_UNITS: &[(&[&str], &str, u64, u64)] = &[
-    (
-        &["ns", "nanos", "nanoseconds"],
-        SECONDS,
-        1,
-        NANOS_PER_SECOND,
-    ),
-    (
-        &["us", "\u{b5}s", "\u{3bc}s", "micros", "microseconds"],
-        SECONDS,
-        1,
-        1_000_000,
-    ),
-    (&["ms", "millis", "milliseconds"], SECONDS, 1, 1_000),
-    (&["s", "sec", "secs", "seconds"], SECONDS, 1, 1),
-    (&["min", "minutes"], SECONDS, 60, 1),
-    (&["h", "hours"], SECONDS, 3_600, 1),
-    (&["d", "days"], SECONDS, 86_400, 1),
-    (&["B", "By", "byte", "bytes"], "bytes", 1, 1),
-    (&["kB", "kilobytes"], "bytes", 1_000, 1),
-    (&["MB", "megabytes"], "bytes", 1_000_000, 1),
-    (&["GB", "gigabytes"], "bytes", 1_000_000_000, 1),
-    (&["KiB"], "bytes", 1 << 10, 1),
-    (&["MiB"], "bytes", 1 << 20, 1),
-    (&["GiB"], "bytes", 1 << 30, 1),
-    (&["%", "percent"], "ratio", 1, 100),
-    (&["", "1"], "", 1, 1),
-];
+use crate::data::{Dimension, Unit};
 
 /// Converts recorded numbers to their base unit. It is a fraction because dividing by 1e9 rounds
 /// correctly, and multiplying by 1e-9 does not.
@@ -51,41 +20,46 @@ impl Scale {
     }
 }
 
-/// The unit that a series is exposed in.
-pub(super) struct Unit {
+/// The base unit that a series is exposed in.
+pub(super) struct BaseUnit {
     /// The end of the name; empty without a unit.
     pub(super) suffix: String,
     pub(super) scale: Scale,
-    spellings: &'static [&'static str],
+    recorded: Option<Unit>,
 }
 
-impl Unit {
+impl BaseUnit {
     pub(super) fn of(declared: Option<&str>) -> Self {
-        let declared = declared.unwrap_or_default();
-        let known = KNOWN_UNITS.iter().find(|unit| unit.0.contains(&declared));
-        match known {
-            Some(&(spellings, base, times, over)) => Self {
-                suffix: base.to_owned(),
-                scale: Scale { times, over },
-                spellings,
-            },
-            None => Self {
-                suffix: (identifier(&declared.replace('/', "_per_")).trim_matches('_')).to_owned(),
-                scale: Scale::ONE,
-                spellings: &[],
-            },
+        // `1` is how OpenTelemetry says "no unit".
+        let declared = declared.filter(|unit| *unit != "1").unwrap_or_default();
+        let recorded = Unit::named(declared);
+        let other = identifier(&declared.replace('/', "_per_"));
+        let (suffix, size, base) = match recorded.map(|unit| (unit.dimension, unit.size)) {
+            Some((Dimension::Time, size)) => ("seconds", size, Unit::SECOND.size),
+            Some((Dimension::Size, size)) => ("bytes", size, 1),
+            Some((Dimension::Ratio, size)) => ("ratio", size, Unit::WHOLE),
+            None => (other.trim_matches('_'), 1, 1),
+        };
+        // One of the two is always a multiple of the other.
+        let (times, over) = ((size / base).max(1), (base / size).max(1));
+        Self {
+            suffix: suffix.to_owned(),
+            scale: Scale { times, over },
+            recorded,
         }
     }
 
     /// The nanoseconds in one recorded unit, if it measures time.
     pub(super) fn nanos(&self) -> Option<u64> {
-        (self.suffix == SECONDS).then(|| NANOS_PER_SECOND / self.scale.over * self.scale.times)
+        let unit = self.recorded?;
+        (unit.dimension == Dimension::Time).then_some(unit.size)
     }
 
     /// `name` without this unit at its end, so that `wait_ms` can become `wait_seconds`.
     pub(super) fn strip_from<'a>(&self, name: &'a str) -> &'a str {
-        let spellings = self.spellings.iter().copied().chain([self.suffix.as_str()]);
-        let stem = spellings
+        let spellings = self.recorded.into_iter().flat_map(Unit::names);
+        let stem = (spellings.map(|name| -> &str { name }))
+            .chain([self.suffix.as_str()])
             // `wait_min` is more likely a minimum, and `shard_1` a number.
             .filter(|spelling| !matches!(*spelling, "" | "1" | "min"))
             .find_map(|spelling| without_suffix(name, spelling));

@@ -103,7 +103,7 @@ impl Flat {
         let value = series.interval();
         let is_time = matches!(series.id().kind(), Kind::Timer | Kind::Function);
         let scale = if is_time {
-            self.units.duration.nanos
+            self.units.duration.size as f64
         } else {
             1.0
         };

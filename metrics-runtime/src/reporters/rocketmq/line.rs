@@ -1,11 +1,11 @@
 //! The text of RocketMQ's statistics lines.
 
-use crate::data::{Datum, Kind, Series, SeriesId, Span};
+use crate::data::{Datum, Kind, Series, SeriesId, Span, Unit};
+use crate::id::text::one_line;
 use crate::report::Naming;
 use crate::report::decimal::Fixed;
-use crate::report::escape::one_line;
 
-const NANOS_PER_MILLI: f64 = 1e6;
+const NANOS_PER_MILLI: f64 = Unit::MILLISECOND.size as f64;
 
 /// The line for one window, if the series keeps windows.
 pub(super) fn window(series: &Series, span: Span, naming: &Naming) -> Option<String> {

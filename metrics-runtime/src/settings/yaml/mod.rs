@@ -97,6 +97,9 @@ impl Node {
         for field in self.as_map().unwrap_or_default() {
             field.flatten(&format!("{prefix}."), &mut entries);
         }
+        entries
+            .iter_mut()
+            .for_each(|entry| entry.section_len = prefix.len());
         Settings::new(entries).section(prefix)
     }
 
@@ -150,7 +153,10 @@ impl Field {
             }
         };
         let origin = self.value.origin(self.line);
-        entries.push(Entry { key, value, origin });
+        entries.push(Entry {
+            origin,
+            ..Entry::in_code(key, value)
+        });
     }
 }
 
