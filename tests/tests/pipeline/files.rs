@@ -108,6 +108,8 @@ fn another_encoding_is_refused_only_where_it_matters() {
         refusal(format!("{FLAT}\0{FLAT}"))
             .ends_with(":7: this is not a text file: it contains a NUL byte")
     );
+    assert!(refusal(format!("{FLAT}\u{1a}")).ends_with("it contains a Ctrl-Z byte"));
+    assert!(refusal(b"\xff\xfem\0e").ends_with("it is damaged UTF-16"));
 }
 
 #[test]

@@ -14,8 +14,8 @@ const MAX_BYTES: usize = 1 << 20;
 pub(crate) struct Source {
     pub(crate) text: String,
     pub(super) file: Option<Arc<Path>>,
-    /// Some bytes were not text. That is harmless as long as they are in comments.
-    pub(super) damaged: bool,
+    /// Whether U+FFFD stands in for bytes that were not UTF-8, which only comments may hold.
+    pub(super) lossy: bool,
 }
 
 impl Source {
@@ -28,8 +28,9 @@ impl Source {
         if bytes.len() > MAX_BYTES {
             return Err(refuse("it is larger than 1 MB".to_owned()));
         }
-        let (text, damaged) = decode(&bytes);
-        Self::new(&text, Some(path.into()), damaged)
+        let (text, lossy) =
+            decode(&bytes).ok_or_else(|| refuse("it is damaged UTF-16".to_owned()))?;
+        Self::new(&text, Some(path.into()), lossy)
     }
 
     pub(crate) fn from_text(text: &str) -> Result<Self, Error> {
@@ -39,47 +40,76 @@ impl Source {
         Self::new(text, None, false)
     }
 
-    fn new(text: &str, file: Option<Arc<Path>>, damaged: bool) -> Result<Self, Error> {
-        // Joining files leaves byte order marks at line starts, and DOS tools a final Ctrl-Z.
-        let text = text
-            .trim_start_matches('\u{feff}')
-            .trim_end_matches('\u{1a}')
-            .replace("\r\n", "\n")
-            .replace('\r', "\n")
-            .replace("\n\u{feff}", "\n");
-        let text: String = text.split_inclusive('\n').map(plain_indent).collect();
-        // The parser would take a NUL for the end, and silently drop the rest.
-        if let Some(index) = text.split('\n').position(|line| line.contains('\0')) {
-            let why = "this is not a text file: it contains a NUL byte";
-            return Err(Origin::Line(file, index + 1).error(None, why));
+    fn new(text: &str, file: Option<Arc<Path>>, lossy: bool) -> Result<Self, Error> {
+        let text = with_plain_spaces(&text.replace("\r\n", "\n").replace('\r', "\n"));
+        // The parser would stop at a NUL, and take a Ctrl-Z for part of a value.
+        for (character, name) in [('\0', "NUL"), ('\u{1a}', "Ctrl-Z")] {
+            if let Some(index) = text.lines().position(|line| line.contains(character)) {
+                let why = format!("this is not a text file: it contains a {name} byte");
+                return Err(Origin::Line(file, index + 1).error(None, why));
+            }
         }
-        Ok(Self {
-            text,
-            file,
-            damaged,
-        })
+        Ok(Self { text, file, lossy })
     }
 }
 
-/// UTF-8 or UTF-16, told apart as YAML prescribes: by a byte order mark or by zero bytes.
-fn decode(bytes: &[u8]) -> (String, bool) {
-    let unit: fn([u8; 2]) -> u16 = match bytes {
+/// Gives the text, and whether bytes were replaced. The first two bytes say which encoding it is,
+/// as section 5.2 of the YAML specification prescribes.
+fn decode(bytes: &[u8]) -> Option<(String, bool)> {
+    let unit = match bytes {
         [0xff, 0xfe, ..] | [_, 0, ..] => u16::from_le_bytes,
         [0xfe, 0xff, ..] | [0, _, ..] => u16::from_be_bytes,
         _ => {
-            let damaged = str::from_utf8(bytes).is_err();
-            return (String::from_utf8_lossy(bytes).into_owned(), damaged);
+            return Some((
+                String::from_utf8_lossy(bytes).into(),
+                str::from_utf8(bytes).is_err(),
+            ));
         }
     };
     let (pairs, odd) = bytes.as_chunks();
-    let mut units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-    units.extend(odd.iter().map(|_| 0xd800));
-    let damaged = String::from_utf16(&units).is_err();
-    (String::from_utf16_lossy(&units), damaged)
+    let text = String::from_utf16(&Vec::from_iter(pairs.iter().copied().map(unit)));
+    Some((text.ok().filter(|_| odd.is_empty())?, false))
 }
 
-/// Text copied from a web page is indented with no-break spaces, which YAML takes for letters.
-fn plain_indent(line: &str) -> String {
-    let (indent, rest) = line.split_at(line.len() - line.trim_start_matches([' ', '\u{a0}']).len());
-    indent.replace('\u{a0}', " ") + rest
+/// Puts spaces where the parser takes nothing else: in indents, and after a key's colon. Text
+/// from a web page has no-break spaces there, and some people type a tab.
+fn with_plain_spaces(text: &str) -> String {
+    // Lines indented beyond this column continue a quoted or literal text, which must not change.
+    let mut text_column = None;
+    let lines = text.split('\n').map(|line| {
+        let line = line.trim_start_matches('\u{feff}');
+        let rest = line.trim_start_matches([' ', '\u{a0}']);
+        let indent = line[..line.len() - rest.len()].replace('\u{a0}', " ");
+        text_column = text_column.filter(|&column| indent.len() > column || rest.is_empty());
+        if text_column.is_some() || rest.starts_with('#') {
+            return indent + rest;
+        }
+        let (dashes, item) = rest.split_at(rest.len() - rest.trim_start_matches("- ").len());
+        let Some((key, value)) = split_key(item) else {
+            text_column = starts_text(item).then_some(indent.len());
+            return indent + rest;
+        };
+        text_column = starts_text(value).then_some(indent.len() + dashes.len());
+        match value.starts_with('{') {
+            true => format!("{indent}{dashes}{key}: {}", value.replace(":\u{a0}", ": ")),
+            false => format!("{indent}{dashes}{key}: {value}"),
+        }
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+fn split_key(line: &str) -> Option<(&str, &str)> {
+    let splits = [": ", ":\t", ":\u{a0}"].map(|gap| line.split_once(gap));
+    let (key, value) = splits
+        .into_iter()
+        .flatten()
+        .min_by_key(|(key, _)| key.len())?;
+    let is_inside_quotes = starts_text(key) && !key.ends_with(['"', '\'']);
+    (!is_inside_quotes).then(|| (key, value.trim_start_matches([' ', '\t', '\u{a0}'])))
+}
+
+/// Whether the value, after any anchor or tag, is quoted or literal text.
+fn starts_text(value: &str) -> bool {
+    let first = value.split(' ').find(|word| !word.starts_with(['&', '!']));
+    first.is_some_and(|word| word.starts_with(['|', '>', '"', '\'']))
 }

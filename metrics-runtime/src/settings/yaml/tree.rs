@@ -18,20 +18,9 @@ const MAX_TEXT_BYTES: usize = 4 << 20;
 
 impl Source {
     /// Parses the one document in the text. Duplicate keys are kept.
-    pub(crate) fn parse(mut self) -> Result<Node, Error> {
-        // The parser takes neither a tab nor a no-break space after a key's colon. Text is changed
-        // only after a refusal, because the same characters may stand in a block of literal text.
-        self.document(true).or_else(|_| {
-            let lines = self.text.split('\n').map(with_plain_gaps);
-            self.text = lines.collect::<Vec<_>>().join("\n");
-            self.document(false)
-        })
-    }
-
-    fn document(&self, refuses_glued_keys: bool) -> Result<Node, Error> {
+    pub(crate) fn parse(&self) -> Result<Node, Error> {
         let mut tree = Tree {
             source: self,
-            refuses_glued_keys,
             parser: Parser::new_from_str(&self.text),
             anchors: HashMap::new(),
             nodes: 0,
@@ -54,23 +43,8 @@ impl Source {
     }
 }
 
-/// The line with an ordinary space after the colon of each key.
-fn with_plain_gaps(line: &str) -> String {
-    let gaps = [": ", ":\t", ":\u{a0}"].into_iter();
-    let splits = gaps.filter_map(|gap| line.split_once(gap));
-    match splits.min_by_key(|(key, _)| key.len()) {
-        Some((key, map)) if map.trim_start().starts_with('{') => {
-            format!("{key}: {}", map.trim_start().replace(":\u{a0}", ": "))
-        }
-        Some((key, value)) => format!("{key}: {value}"),
-        None => line.to_owned(),
-    }
-}
-
 struct Tree<'a> {
     source: &'a Source,
-    /// A lone key with a no-break space before its value is valid YAML, as one word.
-    refuses_glued_keys: bool,
     parser: Parser<Chars<'a>>,
     anchors: HashMap<usize, Anchor>,
     nodes: usize,
@@ -148,17 +122,13 @@ impl Tree<'_> {
     }
 
     fn scalar(&self, text: &str, style: TScalarStyle, line: usize) -> Result<Content, Error> {
-        if self.source.damaged && text.contains(char::REPLACEMENT_CHARACTER) {
+        if self.source.lossy && text.contains(char::REPLACEMENT_CHARACTER) {
             let why = "this line is neither UTF-8 nor UTF-16; save the file as UTF-8";
             return Err(self.error(line, why));
         }
-        let is_plain = style == TScalarStyle::Plain;
-        if is_plain && self.refuses_glued_keys && text.contains(":\u{a0}") {
-            return Err(self.error(line, "a no-break space follows a colon"));
-        }
-        let text = match is_plain {
-            true => text.trim_matches([' ', '\u{a0}']),
-            false => text,
+        let text = match style {
+            TScalarStyle::Plain => text.trim_matches([' ', '\u{a0}']),
+            _ => text,
         };
         Ok(match (style, text) {
             (TScalarStyle::Plain, "" | "~" | "null" | "Null" | "NULL") => Content::Null,
@@ -263,6 +233,34 @@ mod tests {
         assert_eq!(text_and_line(root.get("b").unwrap()), (None, 3));
         let list = root.get("c").unwrap().as_list().unwrap();
         assert_eq!(text_and_line(&list[0]), (Some("null".into()), 5));
+    }
+
+    #[test]
+    fn tabs_and_no_break_spaces_stay_inside_text() {
+        let root = parse(
+            "a:\t&x |\n  1:\t2\n\n  3:\u{a0}4\nb:\u{a0}'5:\t6\n  7:\t8'\nc:\n- '9:\t0'\n- |\n  d:\te\n- f: |\n    g:\th\n  i:\tj\n",
+        );
+        let root = root.unwrap();
+        let list = root.get("c").unwrap().as_list().unwrap();
+        let nodes = [
+            root.get("a"),
+            root.get("b"),
+            list.first(),
+            list.get(1),
+            list[2].get("f"),
+            list[2].get("i"),
+        ];
+        assert_eq!(
+            nodes.map(|node| node.unwrap().as_text().unwrap()),
+            [
+                "1:\t2\n\n3:\u{a0}4\n",
+                "5:\t6 7:\t8",
+                "9:\t0",
+                "d:\te\n",
+                "g:\th\n",
+                "j"
+            ]
+        );
     }
 
     #[test]
