@@ -3,3 +3,4 @@
 #![cfg(feature = "manual")]
 
 mod paths;
+mod stored;
