@@ -1,4 +1,4 @@
-//! Buckets that one thread at a time owns, so they are plain integers.
+//! A bank: histogram buckets that one thread at a time owns, so they are plain integers.
 
 use crate::data::{Distribution, Outcome, bucket};
 
@@ -26,7 +26,7 @@ fn split_outcomes(values: &mut [u64], outcomes: &mut [u64; 4]) {
 #[derive(Default)]
 pub(crate) struct Drained {
     pub(crate) distribution: Option<Distribution>,
-    /// Only for calls.
+    /// Calls by [`Outcome`]; all zero in a cell of plain values.
     pub(crate) outcomes: [u64; 4],
 }
 
@@ -70,7 +70,7 @@ impl Bank {
         }
     }
 
-    /// `values` is at most one ring, and `extent` is theirs.
+    /// Adds at most one ring of `values`. `extent` is their minimum, maximum and sum.
     #[inline]
     pub(super) fn add(&mut self, values: &mut [u64], mut extent: Extent, calls: bool) {
         if values.is_empty() {

@@ -70,12 +70,12 @@ impl DistributionCell {
         .record();
     }
 
-    /// The values recorded since the last call. Callers take turns.
+    /// The values recorded since the last call. One reader at a time.
     pub(crate) fn drain(&self, wait: &mut WaitBudget) -> Option<Distribution> {
         self.drain_slots(wait, false).distribution
     }
 
-    /// The same for calls, with their counts by outcome.
+    /// Like `drain`, for a cell of calls: also gives their counts by outcome.
     pub(crate) fn drain_calls(&self, wait: &mut WaitBudget) -> (Option<Distribution>, [u64; 4]) {
         let drained = self.drain_slots(wait, true);
         (drained.distribution, drained.outcomes)

@@ -1,4 +1,4 @@
-//! Keeps a table entry from being reused while somebody is recording through it.
+//! Hazard pointers: they keep a family's entry from being reused while a thread records through it.
 //!
 //! A user announces the entry in a word of its own thread's, then checks that the entry is live. A
 //! remover marks the entry dead, then looks for announcements. With a full fence between the two
@@ -23,7 +23,7 @@ enum Announcement<'a> {
 }
 
 impl Lease {
-    /// Not live yet.
+    /// A lease that refuses pins until it is opened.
     pub(crate) fn new() -> Self {
         Self(AtomicU32::new(0))
     }
@@ -122,7 +122,7 @@ impl Hazards {
         )
     }
 
-    /// If not, all writes through the entry are visible and no more will come.
+    /// Whether the entry is pinned. If not, all writes through it are visible and no more will come.
     pub(crate) fn pin(&self, lease: &Lease) -> bool {
         lease.0.load(Acquire) != 0 || self.0.contains(&lease.address())
     }

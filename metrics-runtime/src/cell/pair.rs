@@ -7,8 +7,8 @@ use portable_atomic::AtomicU128;
 
 use super::sum::SumCell;
 
-/// Linear in both parts. The second, usually a count, is the low half: if the first wraps it
-/// carries into nothing.
+/// Adding two packed words adds both sums. `first` is the high half, so that if it wraps it does
+/// not carry into `second`, which is usually a count.
 #[inline]
 fn pack(first: i64, second: i64) -> u128 {
     ((first as u128) << 64).wrapping_add(second as u128)
@@ -37,7 +37,7 @@ impl PairCell {
         self.0.add_slowly(pack(first, second));
     }
 
-    /// What was added since the last call. Callers take turns.
+    /// What was added since the last call. One reader at a time.
     pub(crate) fn drain(&self) -> (i64, i64) {
         unpack(self.0.drain())
     }
@@ -75,7 +75,7 @@ impl BalanceCell {
         }
     }
 
-    /// The change since the last call, if there were any writes. Callers take turns.
+    /// The change since the last call, if there were any writes. One reader at a time.
     pub(crate) fn drain(&self) -> Option<i64> {
         // On the detour each thread has at most one more write to its own word, so this ends.
         let mut detoured = false;

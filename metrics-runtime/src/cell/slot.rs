@@ -8,7 +8,7 @@
 //! - The **writer**, when the ring is full, claims it with a swap and folds it into a bank.
 //!
 //! A bank is owned by whoever has taken it out of its mailbox. The reader holds one at a time, so
-//! with two the writer never waits. The second exists only once the two have met.
+//! with two the writer never waits. The second is made when the writer first finds the first taken.
 //!
 //! The reader does not wait here either. It counts what it has taken, so it can tell that a writer
 //! is in the middle of a fold; those values stay in the slot for a later attempt.
@@ -31,9 +31,9 @@ const RING: usize = if cfg!(all(test, metertree_loom)) {
 pub(crate) struct Slot {
     head: AtomicU64,
     claimed: AtomicU64,
-    /// The reader's own count.
+    /// How many values readers have taken. Only the reader touches it.
     taken: AtomicU64,
-    /// The writer's own count.
+    /// How many of `banks` exist. Only the writer touches it.
     banks_made: AtomicU32,
     banks: [Mailbox<Bank>; 2],
     next: Link<Slot>,
@@ -117,7 +117,7 @@ impl Slot {
         self.head.load(Acquire)
     }
 
-    /// How many of them readers have.
+    /// How many values readers have taken.
     pub(super) fn taken(&self) -> u64 {
         self.taken.load(Relaxed)
     }

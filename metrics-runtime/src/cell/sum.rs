@@ -14,7 +14,7 @@ use crate::sync::{Lock, Segments};
 
 const WORDS_PER_PAGE: usize = 64;
 
-/// One thread's words for a run of ids.
+/// One thread's words for 64 consecutive cell ids.
 #[repr(C, align(64))]
 pub(crate) struct Page<W: Word> {
     words: [W; WORDS_PER_PAGE],
@@ -42,7 +42,7 @@ impl<W: Word> Linked for Page<W> {
 }
 
 pub(crate) struct Ids<W: Word> {
-    /// Each run's first page, which belongs to no thread and heads the chain of theirs.
+    /// For each 64 ids, a page that any thread may add to. It heads the list of the threads' own.
     shared_pages: Segments<OnceBox<Page<W>>>,
     unused: Lock<Unused>,
 }
@@ -213,12 +213,12 @@ impl<W: Word> SumCell<W> {
         self.shared_page().word(self.id).add_contended(amount);
     }
 
-    /// Takes the total out. Callers take turns.
+    /// Takes the total out. One reader at a time.
     pub(crate) fn drain(&self) -> W::Value {
         self.take(self.total())
     }
 
-    /// The same, unless the threads' words changed while they were being read.
+    /// Like `drain`, but `None` if the threads' words changed while they were being read.
     pub(super) fn drain_if_still(&self) -> Option<W::Value> {
         let own = || sum(words::<W>(self.id).skip(1));
         let before = own();
@@ -237,7 +237,7 @@ impl<W: Word> SumCell<W> {
         amount
     }
 
-    /// Nobody may be adding.
+    /// Sets the sum to zero. No thread may be adding meanwhile.
     pub(crate) fn clear(&self) {
         words::<W>(self.id).for_each(|word| word.set(W::Value::default()));
     }

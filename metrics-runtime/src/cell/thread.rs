@@ -32,7 +32,7 @@ const NO_PAGES: Directories = Directories {
     slots: &[],
 };
 
-/// What outlives a thread, for the next one to take over.
+/// A thread's storage. It outlives the thread, and the next new thread takes it over.
 #[repr(C, align(64))]
 pub(super) struct Table {
     pub(super) hazards: [AtomicUsize; 8],

@@ -22,7 +22,7 @@ pub(super) struct Members<M> {
     /// Present from open to close. Taken after the table's lock.
     registry: Lock<Option<WeakRegistry>>,
     itself: Weak<Self>,
-    has_task: AtomicBool,
+    maintenance_added: AtomicBool,
     warned: AtomicBool,
 }
 
@@ -35,7 +35,7 @@ impl<M: Recorder> Members<M> {
             descriptor: descriptor.clone(),
             registry: Lock::new(None),
             itself: itself.clone(),
-            has_task: AtomicBool::new(false),
+            maintenance_added: AtomicBool::new(false),
             warned: AtomicBool::new(false),
         })
     }
@@ -103,7 +103,7 @@ impl<M: Recorder> Members<M> {
     }
 
     fn ask_for_upkeep(&self, registry: &Registry) {
-        if !self.has_task.swap(true, Relaxed) {
+        if !self.maintenance_added.swap(true, Relaxed) {
             registry.add_maintenance(self.itself.clone());
         }
     }

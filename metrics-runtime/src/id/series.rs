@@ -106,10 +106,10 @@ impl Descriptor {
         self.options.as_deref().unwrap_or(Options::NONE)
     }
 
-    /// Whether the two mean the same series. Help, limits and the like are the first one's.
+    /// Whether two declarations mean one series. They may differ in help and limits: the first wins.
     pub(crate) fn agrees_with(&self, other: &Self) -> bool {
         let (own, others) = (self.options(), other.options());
-        // Asking by bare name for a metric that has a unit is no disagreement.
+        // A declaration without a unit matches one with any unit.
         let same_unit = own.unit.is_none() || others.unit.is_none() || own.unit == others.unit;
         (self.kind, own.timed, own.metered, &own.label_keys)
             == (other.kind, others.timed, others.metered, &others.label_keys)
@@ -263,7 +263,7 @@ impl SeriesId {
         &self.name()[self.name().len() - self.descriptor.leaf_len as usize..]
     }
 
-    /// Never reused, so caches can key on it. A series that is removed and created again is equal
+    /// A number that is never reused, for caches. A series that is removed and created again is equal
     /// to its former self, but has a new serial.
     pub(crate) fn serial(&self) -> u64 {
         self.values

@@ -47,7 +47,7 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    /// An option that is set here, and is not the same in `first`.
+    /// An option that is set here and differs from `first`, the earlier declaration of the name.
     pub(crate) fn beyond(&self, first: &Self) -> Option<&'static str> {
         fn differs<T: PartialEq>(own: &Option<T>, first: &Option<T>) -> bool {
             own.is_some() && own != first

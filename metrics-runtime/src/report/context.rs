@@ -96,7 +96,7 @@ impl Context {
 
     /// A new reader of the series that pass the reporter's filters.
     pub fn reader(&self) -> Reader {
-        // Holding the whole context would make the registry own itself.
+        // The registry keeps this closure, so holding the context here would be a reference cycle.
         let profile = Arc::clone(&self.profile);
         self.registry
             .reader_where(move |id: &SeriesId| profile.filter.accepts(id))

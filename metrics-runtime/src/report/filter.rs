@@ -12,12 +12,12 @@ pub(super) struct Filter {
     excludes: Vec<Rule>,
     system: bool,
     delimiter: char,
-    /// Room to spell out a scope in. A filter runs for every series on every read.
+    /// A reused buffer for a series' scope, since a filter runs for every series on every read.
     scratch: Lock<String>,
 }
 
 impl Filter {
-    /// `delimiter` is the global one.
+    /// `delimiter` is `metrics.scope.delimiter`, not a reporter's own.
     pub(super) fn parse(settings: &Settings, delimiter: char) -> Result<Self, Error> {
         Ok(Self {
             includes: rules(settings, "filter.includes")?,

@@ -20,7 +20,7 @@ impl ScopeFormats {
     pub(super) fn parse(settings: &Settings) -> Result<Self, Error> {
         let mut by_level = BTreeMap::new();
         for key in settings.keys().iter().filter(|key| *key != "delimiter") {
-            // The first letter leaves room for a level called `limiter`.
+            // The first letter must match, or a level called `limiter` would pass for a misspelling.
             if key.starts_with(['d', 'D']) && nearest(key, ["delimiter"]).is_some() {
                 return Err(settings.invalid(key, "unknown key; did you mean `delimiter`?"));
             }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::spelling::{fold, printable};
+use super::spelling::{normalize, printable};
 use crate::Error;
 
 /// Where a key was set, for error messages.
@@ -90,7 +90,7 @@ impl Entry {
         let own = &self.key[prefix..];
         match self.origin {
             // A variable's name can carry neither letter case nor `.` and `-`.
-            Origin::Environment(_) => fold(own) == fold(key),
+            Origin::Environment(_) => normalize(own) == normalize(key),
             _ => own == key,
         }
     }

@@ -31,18 +31,19 @@ pub struct Settings {
     /// Empty, or ends in a dot.
     prefix: String,
     /// In order of precedence, lowest first.
-    slots: Vec<Arc<Slot>>,
-    /// Whole keys, shared by all sections.
+    entries: Vec<Arc<Tracked>>,
+    /// Every dotted key that a getter asked for, from which spellings are suggested.
     asked: Arc<Mutex<BTreeSet<String>>>,
 }
 
-struct Slot {
+/// An entry, and what the getters have done with it.
+struct Tracked {
     entry: Entry,
     read: AtomicBool,
     ignored: AtomicBool,
 }
 
-impl Slot {
+impl Tracked {
     fn read(&self) -> &Entry {
         self.read.store(true, Relaxed);
         &self.entry
@@ -52,8 +53,8 @@ impl Slot {
 impl Settings {
     /// Of two entries with one key, the later wins.
     pub(crate) fn new(entries: impl IntoIterator<Item = Entry>) -> Self {
-        let slot = |entry| {
-            Arc::new(Slot {
+        let item = |entry| {
+            Arc::new(Tracked {
                 entry,
                 read: AtomicBool::new(false),
                 ignored: AtomicBool::new(false),
@@ -62,7 +63,7 @@ impl Settings {
         Self {
             name: String::new(),
             prefix: String::new(),
-            slots: entries.into_iter().map(slot).collect(),
+            entries: entries.into_iter().map(item).collect(),
             asked: Arc::default(),
         }
     }
@@ -88,18 +89,18 @@ impl Settings {
     pub fn invalid(&self, key: &str, why: impl Display) -> Error {
         let exact = self.matching(key).next_back();
         match exact.or_else(|| self.below(key).next()) {
-            Some(slot) => slot.entry.error(why),
+            Some(item) => item.entry.error(why),
             None => self.error_in_section(&format!("{}{key}", self.prefix), why),
         }
     }
 
     /// An error that says `key` must be set, or points at the key that misspells it.
     pub fn missing(&self, key: &str) -> Error {
-        let unread = || self.slots.iter().filter(|slot| !slot.read.load(Relaxed));
+        let unread = || self.entries.iter().filter(|item| !item.read.load(Relaxed));
         // One edit can turn a short key into another valid one, so both facts are stated.
-        match unread().find(|slot| nearest(self.short(&slot.entry), [key]).is_some()) {
-            Some(slot) => {
-                (slot.entry).error(format!("a required key is missing; did you mean `{key}`?"))
+        match unread().find(|item| nearest(self.relative_key(&item.entry), [key]).is_some()) {
+            Some(item) => {
+                (item.entry).error(format!("a required key is missing; did you mean `{key}`?"))
             }
             None => self.invalid(key, "this key is required"),
         }
@@ -114,7 +115,7 @@ impl Settings {
     }
 
     fn error_in_section(&self, key: &str, why: impl Display) -> Error {
-        let first = self.slots.first().map(|slot| &slot.entry.origin);
+        let first = self.entries.first().map(|item| &item.entry.origin);
         let line = first.filter(|origin| matches!(origin, Origin::Line(..)));
         line.unwrap_or(&Origin::Code).error(Some(key), why)
     }
@@ -124,7 +125,7 @@ impl Settings {
         Self {
             name: prefix.rsplit('.').next().unwrap_or(prefix).to_owned(),
             prefix: format!("{}{prefix}.", self.prefix),
-            slots: self.below(prefix).cloned().collect(),
+            entries: self.below(prefix).cloned().collect(),
             asked: Arc::clone(&self.asked),
         }
     }
@@ -132,7 +133,10 @@ impl Settings {
     /// Every key once, in the order written. Does not count as reading them.
     pub(crate) fn keys(&self) -> Vec<String> {
         let mut seen = BTreeSet::new();
-        let keys = self.slots.iter().map(|slot| self.short(&slot.entry));
+        let keys = self
+            .entries
+            .iter()
+            .map(|item| self.relative_key(&item.entry));
         keys.filter(|key| seen.insert(*key))
             .map(str::to_owned)
             .collect()
@@ -146,23 +150,26 @@ impl Settings {
     /// Accepts keys, and those below them, that have no effect here. One notice lists them.
     pub(crate) fn ignore(&self, keys: &[&str]) {
         for key in keys {
-            for slot in self.matching(key).chain(self.below(key)) {
-                slot.read();
-                slot.ignored.store(true, Relaxed);
+            for item in self.matching(key).chain(self.below(key)) {
+                item.read();
+                item.ignored.store(true, Relaxed);
             }
         }
     }
 
-    /// The whole keys that [`ignore`](Self::ignore) has met.
+    /// The dotted keys that are set, and that [`ignore`](Self::ignore) accepted.
     pub(crate) fn ignored(&self) -> BTreeSet<&str> {
-        let ignored = self.slots.iter().filter(|slot| slot.ignored.load(Relaxed));
-        ignored.map(|slot| slot.entry.key.as_str()).collect()
+        let ignored = self
+            .entries
+            .iter()
+            .filter(|item| item.ignored.load(Relaxed));
+        ignored.map(|item| item.entry.key.as_str()).collect()
     }
 
     /// Counts every key as read, for a section that is switched off or already reported.
     pub(crate) fn dismiss(&self) {
-        for slot in &self.slots {
-            slot.read();
+        for item in &self.entries {
+            item.read();
         }
     }
 
@@ -176,8 +183,8 @@ impl Settings {
 
     /// The entries that nobody asked for, each with its key in this section.
     pub(crate) fn unread(&self) -> impl Iterator<Item = (&Entry, &str)> {
-        let unread = self.slots.iter().filter(|slot| !slot.read.load(Relaxed));
-        unread.map(|slot| (&slot.entry, self.short(&slot.entry)))
+        let unread = self.entries.iter().filter(|item| !item.read.load(Relaxed));
+        unread.map(|item| (&item.entry, self.relative_key(&item.entry)))
     }
 
     fn unknown(&self, entry: &Entry, key: &str) -> Error {
@@ -193,18 +200,18 @@ impl Settings {
         })
     }
 
-    /// The entry that decides `key`. Those it overrides count as read too.
+    /// The entry for `key` from the source of highest precedence. All for `key` count as read.
     pub(super) fn entry(&self, key: &str) -> Option<&Entry> {
         self.note_asked(key);
-        self.matching(key).fold(None, |_, slot| Some(slot.read()))
+        self.matching(key).fold(None, |_, item| Some(item.read()))
     }
 
     /// The entries at and below `key`, each with the rest of its key if it is below.
-    pub(super) fn tree(&self, key: &str) -> Vec<(Option<&str>, &Entry)> {
+    pub(super) fn subtree(&self, key: &str) -> Vec<(Option<&str>, &Entry)> {
         self.note_asked(key);
-        let found = self.slots.iter().filter_map(|slot| {
-            let rest = self.rest(slot, key);
-            (rest.is_some() || slot.entry.is(self.prefix.len(), key)).then(|| (rest, slot.read()))
+        let found = self.entries.iter().filter_map(|item| {
+            let rest = self.rest(item, key);
+            (rest.is_some() || item.entry.is(self.prefix.len(), key)).then(|| (rest, item.read()))
         });
         found.collect()
     }
@@ -217,20 +224,22 @@ impl Settings {
         self.asked().insert(format!("{}{key}", self.prefix));
     }
 
-    fn matching(&self, key: &str) -> impl DoubleEndedIterator<Item = &Arc<Slot>> {
+    fn matching(&self, key: &str) -> impl DoubleEndedIterator<Item = &Arc<Tracked>> {
         let prefix = self.prefix.len();
-        (self.slots.iter()).filter(move |slot| slot.entry.is(prefix, key))
+        (self.entries.iter()).filter(move |item| item.entry.is(prefix, key))
     }
 
-    fn below(&self, key: &str) -> impl Iterator<Item = &Arc<Slot>> {
-        (self.slots.iter()).filter(move |slot| self.rest(slot, key).is_some())
+    fn below(&self, key: &str) -> impl Iterator<Item = &Arc<Tracked>> {
+        (self.entries.iter()).filter(move |item| self.rest(item, key).is_some())
     }
 
-    fn rest<'a>(&self, slot: &'a Slot, key: &str) -> Option<&'a str> {
-        self.short(&slot.entry).strip_prefix(key)?.strip_prefix('.')
+    fn rest<'a>(&self, item: &'a Tracked, key: &str) -> Option<&'a str> {
+        self.relative_key(&item.entry)
+            .strip_prefix(key)?
+            .strip_prefix('.')
     }
 
-    fn short<'a>(&self, entry: &'a Entry) -> &'a str {
+    fn relative_key<'a>(&self, entry: &'a Entry) -> &'a str {
         &entry.key[self.prefix.len()..]
     }
 }

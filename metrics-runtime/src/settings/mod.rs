@@ -1,4 +1,5 @@
 //! Keys and values from any source, read through typed getters that know where each came from.
+//! Which sources there are, and which reporters the keys make, is the business of `wiring`.
 
 mod entry;
 mod keys;

@@ -4,7 +4,7 @@
 const MAX_CHARS: usize = 120;
 
 /// A word without letter case and without the marks that join words.
-pub(super) fn fold(word: &str) -> String {
+pub(super) fn normalize(word: &str) -> String {
     word.chars()
         .filter(|c| !matches!(c, '.' | '-' | '_'))
         .flat_map(char::to_lowercase)
@@ -36,14 +36,19 @@ pub(crate) fn nearest<'a>(
     word: &str,
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
-    let word = fold(word);
+    let word = normalize(word);
     let length = word.chars().count();
     if length > MAX_CHARS {
         return None;
     }
     candidates
         .into_iter()
-        .map(|candidate| (strsim::osa_distance(&word, &fold(candidate)), candidate))
+        .map(|candidate| {
+            (
+                strsim::osa_distance(&word, &normalize(candidate)),
+                candidate,
+            )
+        })
         .filter(|&(edits, _)| edits <= (length / 3).clamp(1, 3))
         .min_by_key(|&(edits, _)| edits)
         .map(|(_, candidate)| candidate)

@@ -118,7 +118,7 @@ impl Settings {
 
     /// The keys below `key`, or text of the form `k:v,k2:v2`, in the order written.
     pub fn map(&self, key: &str) -> Result<Option<Vec<(String, String)>>, Error> {
-        let entries = self.tree(key);
+        let entries = self.subtree(key);
         let mut pairs = Vec::new();
         for (name, entry) in &entries {
             match name {

@@ -2,8 +2,8 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Recording never takes it. So unlike a [`Lock`](super::Lock) it does not mark the thread, which
-/// would keep a gauge callback or a getter from recording into a new series.
+/// A mutex that recording never takes. Unlike [`Lock`](super::Lock) it leaves `is_reentrant` false,
+/// so a gauge callback that runs under it can still create a series.
 pub(crate) struct ReaderLock<T>(Mutex<T>);
 
 impl<T> ReaderLock<T> {

@@ -12,7 +12,7 @@ impl<T: Default> Segments<T> {
         Self([const { OnceCell::new() }; 28])
     }
 
-    /// None if nothing near this index was asked for yet.
+    /// `None` until `get_or_default` has allocated the segment that holds `index`.
     #[inline(always)]
     pub(crate) fn get(&self, index: usize) -> Option<&T> {
         let (segment, offset) = position(index);

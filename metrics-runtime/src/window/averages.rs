@@ -7,7 +7,7 @@ use super::SECOND;
 const TICK: u64 = 5 * SECOND;
 const TIME_CONSTANTS_S: [f64; 3] = [60.0, 300.0, 900.0];
 
-/// An exponential decay never arrives by itself. This is one event in eleven days.
+/// A decaying rate never reaches zero, so one below this (an event in eleven days) counts as zero.
 const NEGLIGIBLE_PER_SECOND: f64 = 1e-6;
 
 /// Dropwizard's exponentially weighted averages, fed with readings instead of events.
@@ -42,7 +42,7 @@ impl Averages {
     pub(crate) fn advance(&mut self, now: Duration, count: u64) {
         let now = super::nanos(now).max(self.read_at);
         let events = count.wrapping_sub(self.count) as f64;
-        // Strictly more than a tick, as in Dropwizard: a mark on the boundary joins the old tick.
+        // Strictly more than a tick, as in Dropwizard: an event on the boundary is in the earlier tick.
         if now - self.last_tick > TICK {
             let ticks = (now - self.last_tick) / TICK;
             let steady = events / seconds(now - self.read_at);

@@ -81,7 +81,7 @@ impl History {
     }
 }
 
-/// RocketMQ's resolutions. The steps lie on the clock's grid rather than the series' own, so that
+/// Steps are as long as RocketMQ's. They are aligned to the clock, not to the series' start, so that
 /// the windows of different keys cover the same time and can be compared or added.
 fn window_ring(span: Span, start: Duration) -> Ring {
     let (step, steps) = match span {
@@ -92,7 +92,7 @@ fn window_ring(span: Span, start: Duration) -> Ring {
     Ring::new(nanos(start) / step * step, step, steps)
 }
 
-/// The low 64 bits of each.
+/// The low 64 bits of a total's sum and of its count of events.
 fn sum_and_times(total: &Value) -> (i64, i64) {
     let times = total.count().unwrap_or(0) as i64;
     match (total, total.distribution()) {
@@ -148,7 +148,7 @@ impl RateHistory {
     }
 }
 
-/// Good for 292 years, which leaves room to add steps without overflow.
+/// Saturates at 292 years, so that adding a window's step cannot overflow.
 fn nanos(time: Duration) -> u64 {
     time.as_nanos().min(i64::MAX as u128) as u64
 }

@@ -34,7 +34,7 @@ impl CounterFn for CounterHandle {
     }
 
     fn absolute(&self, total: u64) {
-        let _reading = self.setting.lock();
+        let _setting = self.setting.lock();
         self.counter.add(total.saturating_sub(self.counter.total()));
     }
 }

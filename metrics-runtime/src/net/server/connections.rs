@@ -48,7 +48,7 @@ impl Pool {
         true
     }
 
-    /// Without the largest response, which must get through whatever its size.
+    /// The bytes being sent, less the largest response, which must get through whatever its size.
     fn unsent_bytes(&self) -> usize {
         let sizes = self.open.iter().map(|connection| match connection.stage {
             Stage::Sending(bytes) => bytes,
@@ -85,7 +85,7 @@ impl Connections {
         admitted
     }
 
-    /// Moves a connection on. `None` means that it was evicted, and its thread should end.
+    /// Sets the stage of a connection. `None` means that it was evicted, and its thread should end.
     pub(super) fn enter(&self, stream: &Arc<TcpStream>, stage: Stage) -> Option<()> {
         let mut state = self.state.lock();
         let connection = state.take(stream)?;

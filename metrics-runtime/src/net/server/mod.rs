@@ -24,7 +24,7 @@ use wire::{NoRequest, Received, Wire};
 
 /// How long a connection may stay silent between requests: longer than the usual scrape interval.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
-/// How long each of the two steps of closing may take.
+/// How long closing may take to wake the accepting thread, and again to wait for its end.
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(250);
 /// The pause after a failed `accept`, which usually means that descriptors have run out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);

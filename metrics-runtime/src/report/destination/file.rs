@@ -38,7 +38,7 @@ impl RotatingFile {
         self.catch_up()
     }
 
-    /// Writes what earlier failures left over.
+    /// Writes the lines that an earlier, failed write left pending.
     pub(super) fn catch_up(&mut self) -> io::Result<()> {
         let mut written = 0;
         let result = self.write_from(&mut written);
@@ -120,11 +120,11 @@ impl RotatingFile {
             // Stopping at the first gap means that a rotation which keeps failing halfway
             // does not push out one more old file at each attempt.
             let free = (1..keep)
-                .find(|&age| !self.aged(age).exists())
+                .find(|&age| !self.rotated_path(age).exists())
                 .unwrap_or(keep);
             (0..free)
                 .rev()
-                .try_for_each(|age| fs::rename(self.aged(age), self.aged(age + 1)))
+                .try_for_each(|age| fs::rename(self.rotated_path(age), self.rotated_path(age + 1)))
         };
         match result {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(io::Error::new(
@@ -135,7 +135,7 @@ impl RotatingFile {
         }
     }
 
-    fn aged(&self, age: u32) -> PathBuf {
+    fn rotated_path(&self, age: u32) -> PathBuf {
         let mut path = self.path.clone().into_os_string();
         if age > 0 {
             path.push(format!(".{age}"));

@@ -13,12 +13,12 @@ use std::time::Duration;
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// What the thread could not write, and why.
-type Refusal = (Vec<u8>, io::Error);
+type Unwritten = (Vec<u8>, io::Error);
 
 pub(super) struct Stream {
     jobs: Sender<Vec<u8>>,
-    results: Receiver<Result<(), Refusal>>,
-    /// Whether the thread has a job. It never has more than one.
+    results: Receiver<Result<(), Unwritten>>,
+    /// Whether the writing thread has a report in hand. It never has more than one.
     busy: bool,
     unwritten: Vec<u8>,
 }
@@ -53,7 +53,7 @@ impl Stream {
         self.catch_up()
     }
 
-    /// Writes what earlier failures left over.
+    /// Writes the lines that an earlier, failed write left pending.
     pub(super) fn catch_up(&mut self) -> io::Result<()> {
         self.finish_job()?;
         if !self.unwritten.is_empty() {
@@ -102,7 +102,7 @@ fn write_lines<W: Write>(
     writer: &mut Option<W>,
     open: impl Fn() -> io::Result<W>,
     mut lines: Vec<u8>,
-) -> Result<(), Refusal> {
+) -> Result<(), Unwritten> {
     let mut written = 0;
     let result = writer.take().map_or_else(open, Ok).and_then(|mut opened| {
         for line in lines.split_inclusive(|&byte| byte == b'\n') {

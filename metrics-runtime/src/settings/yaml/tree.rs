@@ -12,14 +12,14 @@ use crate::Error;
 use crate::settings::Origin;
 
 const MAX_DEPTH: usize = 32;
-/// These two count an alias as everything that it stands for.
+/// The limits on nodes and text count an alias as all that it expands to.
 const MAX_NODES: usize = 100_000;
 const MAX_TEXT_BYTES: usize = 4 << 20;
 
 impl Source {
     /// Parses the one document in the text. Duplicate keys are kept.
     pub(crate) fn parse(&self) -> Result<Node, Error> {
-        let mut tree = Tree {
+        let mut tree = TreeBuilder {
             source: self,
             parser: Parser::new_from_str(&self.text),
             anchors: HashMap::new(),
@@ -43,7 +43,7 @@ impl Source {
     }
 }
 
-struct Tree<'a> {
+struct TreeBuilder<'a> {
     source: &'a Source,
     parser: Parser<Chars<'a>>,
     anchors: HashMap<usize, Anchor>,
@@ -59,7 +59,7 @@ struct Anchor {
     bytes: usize,
 }
 
-impl Tree<'_> {
+impl TreeBuilder<'_> {
     fn next(&mut self) -> Result<(Event, usize), Error> {
         match self.parser.next_token() {
             Ok((event, marker)) => Ok((event, marker.line())),
@@ -70,10 +70,10 @@ impl Tree<'_> {
     /// Reads the value that starts with `event`, and gives it with its height.
     fn value(&mut self, event: Event, line: usize, depth: usize) -> Result<(Node, usize), Error> {
         let before = (self.nodes, self.bytes);
-        self.spend(line, depth, 1, 0)?;
+        self.count(line, depth, 1, 0)?;
         let (content, height, anchor) = match event {
             Event::Scalar(text, style, anchor, _) => {
-                self.spend(line, depth, 0, text.len())?;
+                self.count(line, depth, 0, text.len())?;
                 (self.scalar(&text, style, line)?, 0, anchor)
             }
             Event::SequenceStart(anchor, _) => {
@@ -117,7 +117,7 @@ impl Tree<'_> {
         let Some(anchor) = self.anchors.get(&id).cloned() else {
             return Err(self.error(line, "an alias refers to a value that contains it"));
         };
-        self.spend(line, depth + anchor.height, anchor.nodes, anchor.bytes)?;
+        self.count(line, depth + anchor.height, anchor.nodes, anchor.bytes)?;
         Ok((anchor.node, anchor.height))
     }
 
@@ -136,7 +136,8 @@ impl Tree<'_> {
         })
     }
 
-    fn spend(
+    /// Adds to the size of the document, and fails beyond any limit.
+    fn count(
         &mut self,
         line: usize,
         depth: usize,
