@@ -57,9 +57,9 @@ fn snapshot(events: &Events, start: Moment) -> Snapshot {
         trends: None,
         removed: false,
     };
-    Snapshot {
+    Snapshot::new(
         start,
-        end: Clock::default().now(),
-        series: events.lock().drain().map(row).collect(),
-    }
+        Clock::default().now(),
+        events.lock().drain().map(row).collect(),
+    )
 }

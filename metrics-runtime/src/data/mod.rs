@@ -21,23 +21,31 @@ mod calls;
 mod datum;
 pub(crate) mod digits;
 mod distribution;
+mod path;
 mod selector;
+mod slow_call;
 mod snapshot;
 mod statistic;
 mod time_cost;
+mod tree;
 mod trend;
 mod unit;
 mod value;
 
+pub(crate) use calls::{Breakdown, Polls};
 pub use calls::{Calls, Outcome};
 pub use datum::Datum;
 pub use distribution::Distribution;
+pub use path::{CallPath, PathCalls};
 pub use selector::Selector;
 #[cfg(feature = "report")]
 pub(crate) use selector::glob_matches;
+pub(crate) use slow_call::SLOWEST;
+pub use slow_call::{SlowCall, TraceId};
 pub use snapshot::{Series, Snapshot};
 pub use statistic::Statistic;
 pub use time_cost::TimeCost;
+pub use tree::{Branch, CallTree};
 pub use trend::*;
 #[cfg(any(feature = "report", feature = "metrics"))]
 pub(crate) use unit::Dimension;

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Datum, Kind, Rates, SeriesId, Span, TimeCost, Trends, Value, Window};
+use super::{
+    CallPath, Datum, Kind, PathCalls, Rates, SeriesId, Span, TimeCost, Trends, Value, Window,
+};
 use crate::clock::Moment;
 
 /// One series in a [`Snapshot`].
@@ -85,9 +87,20 @@ pub struct Snapshot {
     pub(crate) start: Moment,
     pub(crate) end: Moment,
     pub(crate) series: Vec<Series>,
+    pub(crate) paths: Vec<PathCalls>,
 }
 
 impl Snapshot {
+    /// It has no paths.
+    pub(crate) fn new(start: Moment, end: Moment, series: Vec<Series>) -> Self {
+        Self {
+            start,
+            end,
+            series,
+            paths: Vec::new(),
+        }
+    }
+
     /// When the interval began.
     pub fn start(&self) -> Moment {
         self.start
@@ -106,6 +119,18 @@ impl Snapshot {
     /// Every series.
     pub fn iter(&self) -> std::slice::Iter<'_, Series> {
         self.series.iter()
+    }
+
+    /// The paths of the call tree on which a call ended in the interval or is in progress, in no
+    /// fixed order. Only the global registry has them.
+    pub fn paths(&self) -> &[PathCalls] {
+        &self.paths
+    }
+
+    /// The one of those that displays as `path`, such as `shop.checkout > shop.db.load`.
+    pub fn path(&self, path: &str) -> Option<&PathCalls> {
+        let path = CallPath::parse(path);
+        self.paths.iter().find(|calls| calls.path == path)
     }
 
     /// The series with this dotted name and no labels.

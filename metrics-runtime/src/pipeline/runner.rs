@@ -170,11 +170,7 @@ impl Feed {
         let mut snapshot = match (&mut self.reader, due_batch.part) {
             (Some(reader), Part::All) => reader.read_at(now),
             (Some(reader), Part::WithInterval(own)) => reader.read_due(own, now),
-            (None, _) => Snapshot {
-                start: now,
-                end: now,
-                series: Vec::new(),
-            },
+            (None, _) => Snapshot::new(now, now, Vec::new()),
         };
         // A reader starts with its registry, which would thin out the rates of a late arrival.
         let is_later = |moment: &Moment| moment.monotonic() > snapshot.start.monotonic();

@@ -100,7 +100,7 @@ impl Registry {
         self.prepare_read(end);
         let series = self.collect(&reading, |_| true);
         self.log_problems();
-        Snapshot { start, end, series }
+        Snapshot::new(start, end, series)
     }
 
     fn new_reader(&self, filter: Option<Filter>) -> Reader {
@@ -200,11 +200,7 @@ impl Reader {
         self.inbox.starts.lock().apart.insert(own_interval, now);
         let in_use = |interval| self.registry.0.lists.lock().intervals.get(&interval) != Some(&0);
         if !own_interval.is_none_or(in_use) && self.inbox.removed_rows.lock().is_empty() {
-            return Snapshot {
-                start,
-                end: now,
-                series: Vec::new(),
-            };
+            return Snapshot::new(start, now, Vec::new());
         }
         self.read(start, now, |id| id.interval() == own_interval)
     }
@@ -245,7 +241,7 @@ impl Reader {
             self.registry.last_values_dropped(dropped);
         }
         self.log_problems();
-        Snapshot { start, end, series }
+        Snapshot::new(start, end, series)
     }
 
     /// Takes the removed series first, so that each comes before a live one of its identity.
