@@ -2,6 +2,7 @@
 
 #![cfg(feature = "hooks")]
 
+mod alertmanager;
 mod delivery;
 mod example;
 mod files;

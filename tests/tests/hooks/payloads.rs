@@ -71,6 +71,7 @@ fn a_webhook_gets_skywalkings_fields_and_its_headers() {
 fn chat_hooks_word_both_notices_by_default() {
     for (kind, pointer) in [
         ("slack", "/blocks/0/text/text"),
+        ("slack", "/text"),
         ("wechat", "/text/content"),
         ("dingtalk", "/text/content"),
         ("feishu", "/content/text"),
@@ -268,4 +269,36 @@ fn alertmanager_gets_every_tag_even_if_their_names_become_one() {
         ["__", "___2", "a_b", "a_b_2"].map(|name| request.text(&format!("/0/labels/{name}"))),
         tags.map(|(_, value)| value)
     );
+}
+
+#[test]
+fn slack_gets_a_text_for_notifications_that_mentions_nobody() {
+    let text = |block: &str| {
+        let keys = format!("text-template: '{block}', {}", keys("slack", "ORIGIN"));
+        let (clock, mock) = accepting();
+        let file = hook("slack", &keys.replace("ORIGIN", &mock.origin));
+        let mut rig = Rig::saying(&clock, &file, "<!here>");
+        rig.raise(0..3);
+        shown(&mock.expect(1)[0], "/text")
+    };
+    assert_eq!(
+        text(r#"{"type":"header","text":{"type":"plain_text","text":"Shop %s"}}"#),
+        "Shop &lt;!here&gt; (and 2 more)"
+    );
+    assert_eq!(
+        text(r#"{"type":"context","elements":[{"type":"mrkdwn","text":"%s"}]}"#),
+        "Alarm: &lt;!here&gt; (and 2 more)"
+    );
+}
+
+#[test]
+fn discord_is_asked_to_confirm_by_a_client_that_names_itself() {
+    let request = sent("discord", "", "slow").remove(0);
+    assert!(
+        request
+            .target
+            .ends_with(&format!("?token={SECRET}&wait=true"))
+    );
+    let agent = request.header("user-agent").unwrap();
+    assert!(agent.starts_with("DiscordBot (https://"), "{agent}");
 }

@@ -7,10 +7,12 @@ use std::time::Duration;
 
 use super::destination::{Destination, Notice, identity};
 
-const MAX_NOTICES: usize = 10_000;
+pub(super) const MAX_NOTICES: usize = 10_000;
 const ALARM_LIFETIME: Duration = Duration::from_secs(60 * 60);
 /// Longer, because a lost recovery leaves an incident open.
 const RECOVERY_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+/// Alertmanager asks for this, so that it tells of a recovery even if it restarts meanwhile.
+pub(super) const RECOVERY_RESENT_FOR: Duration = Duration::from_secs(5 * 60);
 
 /// What one attempt sends.
 #[derive(Clone)]
@@ -19,7 +21,9 @@ pub(super) struct Delivery {
     pub(super) destination: Arc<dyn Destination>,
     /// All alarms or all recoveries, and never empty.
     pub(super) notices: Vec<Notice>,
+    /// In monotonic time.
     pub(super) queued: Duration,
+    /// The failed attempts that count towards giving up.
     pub(super) failures: u32,
 }
 
@@ -35,7 +39,7 @@ impl Delivery {
     }
 
     fn may_skip_repeats(&self) -> bool {
-        !self.is_recovery() && self.destination.terms().skips_repeats
+        !self.is_recovery() && self.destination.policy().skips_repeats
     }
 
     fn expiry(&self) -> Duration {
@@ -54,8 +58,8 @@ impl Backlog {
         self.0.is_empty()
     }
 
-    /// Removes from `check` the repeats of alarms that still wait here.
-    pub(super) fn skip_repeats(&self, check: &mut Vec<Delivery>) {
+    /// Removes from `new` the repeats of alarms that still wait here.
+    pub(super) fn skip_repeats(&self, new: &mut Vec<Delivery>) {
         let waiting: HashSet<_> = (self.0.iter().filter(|delivery| delivery.may_skip_repeats()))
             .flat_map(|delivery| {
                 delivery
@@ -64,7 +68,7 @@ impl Backlog {
                     .map(|notice| delivery.episode(notice))
             })
             .collect();
-        for delivery in check
+        for delivery in new
             .iter_mut()
             .filter(|delivery| delivery.may_skip_repeats())
         {
@@ -72,13 +76,13 @@ impl Backlog {
             let news = notices.filter(|notice| !waiting.contains(&delivery.episode(notice)));
             delivery.notices = news.cloned().collect();
         }
-        check.retain(|delivery| !delivery.notices.is_empty());
+        new.retain(|delivery| !delivery.notices.is_empty());
     }
 
     /// Takes one check's deliveries whole, and gives back the older ones that made room for them:
     /// the oldest alarms first, and recoveries only when no alarm is left.
-    pub(super) fn add(&mut self, check: Vec<Delivery>) -> Vec<Delivery> {
-        let all = self.0.iter().chain(&check);
+    pub(super) fn add(&mut self, new: Vec<Delivery>) -> Vec<Delivery> {
+        let all = self.0.iter().chain(&new);
         let mut notices: usize = all.map(|delivery| delivery.notices.len()).sum();
         let mut dropped = Vec::new();
         for recoveries in [false, true] {
@@ -88,7 +92,7 @@ impl Backlog {
                 must_go
             }));
         }
-        self.0.extend(check);
+        self.0.extend(new);
         dropped
     }
 

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::destination::{DELIVERED, Destination, Notice, Outcome, Terms};
-use super::{Hears, Hook};
+use super::destination::{DELIVERED, Destination, Notice, Outcome, Policy};
+use super::{Hook, Subscription};
 use crate::Moment;
 use crate::alarm::Alarm;
 
 pub(in crate::alarm) type Callback = Arc<dyn Fn(&Alarm) + Send + Sync>;
 
-struct Called {
+struct CallbackDestination {
     name: String,
     callback: Callback,
 }
@@ -18,18 +18,18 @@ pub(super) fn hook(index: usize, callback: Callback) -> Hook {
     let name = format!("callback {}", index + 1);
     Hook {
         name: name.clone(),
-        hears: Hears::Everything,
-        destinations: vec![Arc::new(Called { name, callback })],
+        subscription: Subscription::Everything,
+        destinations: vec![Arc::new(CallbackDestination { name, callback })],
     }
 }
 
-impl Destination for Called {
+impl Destination for CallbackDestination {
     fn address(&self) -> String {
         self.name.clone()
     }
 
-    fn terms(&self) -> Terms {
-        Terms::ONE_BY_ONE
+    fn policy(&self) -> Policy {
+        Policy::ONE_BY_ONE
     }
 
     fn deliver(&self, notices: &[Notice], _: Moment) -> Outcome {

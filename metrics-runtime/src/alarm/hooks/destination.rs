@@ -22,14 +22,20 @@ pub(super) trait Destination: Send + Sync {
     /// hold a token, so it is never shown.
     fn address(&self) -> String;
 
-    fn terms(&self) -> Terms;
+    fn policy(&self) -> Policy;
+
+    /// What the receiver tells alarms apart by, if a reload can change that.
+    fn identifying_labels(&self, _: &Alarm) -> String {
+        String::new()
+    }
 
     /// One attempt. `notices` are all alarms or all recoveries: at least one, at most a batch.
     fn deliver(&self, notices: &[Notice], now: Moment) -> Outcome;
 }
 
+/// How a destination wants its notices.
 #[derive(Clone, Copy)]
-pub(super) struct Terms {
+pub(super) struct Policy {
     pub(super) takes_alarms: bool,
     pub(super) takes_recoveries: bool,
     /// The most notices in one attempt.
@@ -43,7 +49,7 @@ pub(super) struct Terms {
     pub(super) keeps_open: bool,
 }
 
-impl Terms {
+impl Policy {
     pub(super) const ONE_BY_ONE: Self = Self {
         takes_alarms: true,
         takes_recoveries: true,
@@ -54,18 +60,19 @@ impl Terms {
         keeps_open: false,
     };
 
-    pub(super) const IN_BULK: Self = Self {
+    pub(super) const BATCHED: Self = Self {
         batch: 1000,
         ..Self::ONE_BY_ONE
     };
 }
 
 /// On success, the pause that the destination asks for before the next attempt.
-pub(super) type Outcome = Result<Duration, Fault>;
+pub(super) type Outcome = Result<Duration, Failure>;
 
 pub(super) const DELIVERED: Outcome = Ok(Duration::ZERO);
 
-pub(super) struct Fault {
+/// A failed attempt.
+pub(super) struct Failure {
     pub(super) retry: Retry,
     /// For the log, so it holds no secret.
     pub(super) why: String,
@@ -82,10 +89,11 @@ pub(super) enum Retry {
 }
 
 impl Retry {
-    pub(super) const WHEN_BACK: Self = Self::After(Duration::ZERO);
+    /// With the usual back-off, for as long as the notice may wait.
+    pub(super) const UNTIL_EXPIRED: Self = Self::After(Duration::ZERO);
 
-    pub(super) fn because(self, why: impl Into<String>) -> Fault {
-        Fault {
+    pub(super) fn because(self, why: impl Into<String>) -> Failure {
+        Failure {
             retry: self,
             why: why.into(),
         }

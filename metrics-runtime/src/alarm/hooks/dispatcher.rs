@@ -1,15 +1,15 @@
 //! Decides which destinations hear a notice, and hands it to their workers.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use super::backlog::Delivery;
-use super::destination::{Destination, Identity, Notice, Terms, identity};
+use super::destination::{Destination, Notice};
+use super::incidents::Incidents;
+use super::route::{Outbox, Route};
 use super::worker::Worker;
-use super::{Callback, Hears, Hook, Hooks, callback};
+use super::{Callback, Hook, Hooks, callback};
 use crate::alarm::Alarm;
-use crate::settings::printable;
 use crate::{Error, Registry};
 
 /// Within the pipeline's default shutdown timeout.
@@ -22,19 +22,9 @@ pub(in crate::alarm) struct Dispatcher {
     routes: Vec<Arc<Route>>,
     /// By address. A worker that has lost its routes lives until it has emptied.
     workers: HashMap<String, Weak<Worker>>,
-    /// For each firing alarm, the routes that keep it open.
-    open: HashMap<Identity, Vec<Arc<Route>>>,
+    incidents: Incidents,
     /// The firing alarms that some route sends again at intervals.
-    standing: Vec<Notice>,
-}
-
-/// One destination of one hook.
-struct Route {
-    hook: String,
-    hears: Hears,
-    destination: Arc<dyn Destination>,
-    terms: Terms,
-    worker: Arc<Worker>,
+    resends: Vec<Notice>,
 }
 
 impl Dispatcher {
@@ -48,8 +38,8 @@ impl Dispatcher {
             callbacks,
             routes: Vec::new(),
             workers: HashMap::new(),
-            open: HashMap::new(),
-            standing: Vec::new(),
+            incidents: Incidents::default(),
+            resends: Vec::new(),
         };
         dispatcher.replace(hooks);
         Ok(dispatcher)
@@ -65,49 +55,36 @@ impl Dispatcher {
         }
         self.routes = routes;
         self.workers.retain(|_, worker| worker.strong_count() > 0);
-        self.restate();
+        self.relabel();
+        self.update_resends();
     }
 
     /// One check's alarms and recoveries; both may be empty. Never waits.
     pub(in crate::alarm) fn send(&mut self, alarms: Vec<Alarm>, recoveries: Vec<Alarm>) {
-        let (now, mut post) = (self.registry.now().monotonic(), Post::default());
+        let (now, mut outbox, mut ended) = (self.registry.now(), Outbox::default(), Vec::new());
         for notice in alarms.into_iter().chain(recoveries).map(Arc::new) {
             let hearing = self.routes.iter().filter(|route| route.takes(&notice));
-            let mut routes: Vec<_> = hearing.cloned().collect();
-            // Earlier routes to places that this notice would not reach otherwise.
-            let mut open = self.open.remove(&identity(&notice)).unwrap_or_default();
-            open.retain(|old| {
-                !routes
-                    .iter()
-                    .any(|new| Arc::ptr_eq(&new.worker, &old.worker))
+            let routes: Vec<_> = hearing.cloned().collect();
+            ended.extend(match notice.recovery_time {
+                Some(_) => self.incidents.recover(&notice, &routes, now),
+                None => self.incidents.fire(&notice, &routes, now),
             });
-            if notice.recovery_time.is_some() {
-                routes.extend(open);
-            } else {
-                let keepers = routes.iter().filter(|route| route.terms.keeps_open);
-                open.extend(keepers.cloned());
-                if !open.is_empty() {
-                    self.open.insert(identity(&notice), open);
-                }
+            for route in &routes {
+                outbox.add(route, &notice, now.monotonic());
             }
-            routes
-                .iter()
-                .for_each(|route| post.add(route, &notice, now));
         }
-        for (worker, deliveries) in post.0 {
-            worker.push(deliveries);
+        for incident in ended {
+            outbox.add(&incident.route, &incident.notice, now.monotonic());
         }
+        outbox.send();
     }
 
     /// Follows each `send`, with every alarm that has not recovered.
     pub(in crate::alarm) fn tick(&mut self, firing: &[Alarm]) {
-        if !self.open.is_empty() {
-            let firing: HashSet<_> = firing.iter().map(identity).collect();
-            self.open.retain(|alarm, _| firing.contains(alarm));
-        }
+        (self.incidents).prune(firing, self.registry.now().monotonic());
         let resent = (firing.iter()).filter(|alarm| self.resending(alarm).next().is_some());
-        self.standing = resent.cloned().map(Arc::new).collect();
-        self.restate();
+        self.resends = resent.cloned().map(Arc::new).collect();
+        self.update_resends();
     }
 
     /// Delivers what is queued, within a bounded time.
@@ -136,15 +113,15 @@ impl Dispatcher {
     }
 
     fn route(&mut self, hook: &Hook, destination: &Arc<dyn Destination>) -> Arc<Route> {
-        let terms = destination.terms();
+        let policy = destination.policy();
         let known = self.workers.entry(destination.address()).or_default();
-        let worker = (known.upgrade()).unwrap_or_else(|| Worker::new(&self.registry, terms.rates));
+        let worker = (known.upgrade()).unwrap_or_else(|| Worker::new(&self.registry, policy.rates));
         *known = Arc::downgrade(&worker);
         Arc::new(Route {
             hook: hook.name.clone(),
-            hears: hook.hears,
+            subscription: hook.subscription,
             destination: destination.clone(),
-            terms,
+            policy,
             worker,
         })
     }
@@ -154,18 +131,38 @@ impl Dispatcher {
     }
 
     fn resending(&self, alarm: &Alarm) -> impl Iterator<Item = &Arc<Route>> {
-        (self.routes.iter()).filter(|route| route.terms.resend.is_some() && route.takes(alarm))
+        (self.routes.iter()).filter(|route| route.policy.resend.is_some() && route.takes(alarm))
+    }
+
+    /// Replaces at once each alert whose labels a reload has changed, even if it is silenced.
+    fn relabel(&mut self) {
+        let (now, mut outbox, mut ended) = (self.registry.now(), Outbox::default(), Vec::new());
+        for alarm in &self.resends {
+            let routes: Vec<_> = self.resending(alarm).cloned().collect();
+            let replaced = self.incidents.fire(alarm, &routes, now);
+            if !replaced.is_empty() {
+                (routes.iter()).for_each(|route| outbox.add(route, alarm, now.monotonic()));
+            }
+            ended.extend(replaced);
+        }
+        for incident in ended {
+            outbox.add(&incident.route, &incident.notice, now.monotonic());
+        }
+        outbox.send();
     }
 
     /// Tells every worker what it has to send again, which may be nothing.
-    fn restate(&self) {
+    fn update_resends(&self) {
         let now = self.registry.now().monotonic();
-        let mut post = Post(self.workers().map(|worker| (worker, Vec::new())).collect());
-        for notice in &self.standing {
-            (self.resending(notice)).for_each(|route| post.add(route, notice, now));
+        let mut outbox = Outbox(self.workers().map(|worker| (worker, Vec::new())).collect());
+        for alarm in &self.resends {
+            (self.resending(alarm)).for_each(|route| outbox.add(route, alarm, now));
         }
-        for (worker, deliveries) in post.0 {
-            worker.stand(deliveries);
+        for (incident, since) in self.incidents.recoveries_to_resend() {
+            outbox.add(&incident.route, &incident.notice, *since);
+        }
+        for (worker, deliveries) in outbox.0 {
+            worker.set_resends(deliveries);
         }
     }
 }
@@ -174,45 +171,5 @@ impl Dispatcher {
 impl Drop for Dispatcher {
     fn drop(&mut self) {
         self.begin_closing();
-    }
-}
-
-impl Route {
-    fn takes(&self, notice: &Alarm) -> bool {
-        let takes_kind = match notice.recovery_time {
-            Some(_) => self.terms.takes_recoveries,
-            None => self.terms.takes_alarms,
-        };
-        takes_kind && (self.hears == Hears::Everything || notice.hooks.contains(&self.hook))
-    }
-}
-
-/// Notices, packed into deliveries and sorted by worker.
-#[derive(Default)]
-struct Post(Vec<(Arc<Worker>, Vec<Delivery>)>);
-
-impl Post {
-    fn add(&mut self, route: &Route, notice: &Notice, now: Duration) {
-        let known = (self.0.iter()).position(|(worker, _)| Arc::ptr_eq(worker, &route.worker));
-        let index = known.unwrap_or_else(|| {
-            self.0.push((route.worker.clone(), Vec::new()));
-            self.0.len() - 1
-        });
-        let deliveries = &mut self.0[index].1;
-        let is_recovery = notice.recovery_time.is_some();
-        let last = (deliveries.iter_mut().rev())
-            .find(|delivery| Arc::ptr_eq(&delivery.destination, &route.destination))
-            .filter(|delivery| delivery.is_recovery() == is_recovery)
-            .filter(|delivery| delivery.notices.len() < route.terms.batch);
-        match last {
-            Some(delivery) => delivery.notices.push(notice.clone()),
-            None => deliveries.push(Delivery {
-                hook: printable(&route.hook).into(),
-                destination: route.destination.clone(),
-                notices: vec![notice.clone()],
-                queued: now,
-                failures: 0,
-            }),
-        }
     }
 }

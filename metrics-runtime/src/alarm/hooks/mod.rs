@@ -1,7 +1,8 @@
 //! Delivers alarms and recoveries to callbacks and outside services.
 //!
-//! A [`Destination`] knows one protocol and makes one attempt. All else is shared: the
-//! [`Dispatcher`] picks the destinations, and a worker for each address queues, paces and retries.
+//! A *notice* is an alarm or a recovery. A [`Destination`] knows one protocol and makes one attempt
+//! to send some. All else is shared: the [`Dispatcher`] picks the destinations, and a worker for
+//! each address queues the notices, keeps to the rate limit and retries.
 
 #![cfg_attr(
     not(feature = "hooks"),
@@ -12,7 +13,9 @@ mod backlog;
 mod callback;
 mod destination;
 mod dispatcher;
+mod incidents;
 mod rate_limit;
+mod route;
 #[cfg(feature = "hooks")]
 mod services;
 mod worker;
@@ -31,12 +34,13 @@ pub(super) struct Hooks(Vec<Hook>);
 
 struct Hook {
     name: String,
-    hears: Hears,
+    subscription: Subscription,
     destinations: Vec<Arc<dyn Destination>>,
 }
 
+/// The rules whose notices a hook gets.
 #[derive(Clone, Copy, PartialEq)]
-enum Hears {
+enum Subscription {
     /// The rules that name it.
     Named,
     /// Those, and the rules that name no hook.
@@ -77,16 +81,19 @@ impl Hooks {
 
     /// Every hook that a rule can name, as `type.name`.
     pub(super) fn names(&self) -> Vec<String> {
-        self.names_of(&[Hears::Named, Hears::Default])
+        self.names_of(&[Subscription::Named, Subscription::Default])
     }
 
     /// Those that hear the rules which name none.
     pub(super) fn defaults(&self) -> Vec<String> {
-        self.names_of(&[Hears::Default])
+        self.names_of(&[Subscription::Default])
     }
 
-    fn names_of(&self, wanted: &[Hears]) -> Vec<String> {
-        let hooks = self.0.iter().filter(|hook| wanted.contains(&hook.hears));
+    fn names_of(&self, wanted: &[Subscription]) -> Vec<String> {
+        let hooks = self
+            .0
+            .iter()
+            .filter(|hook| wanted.contains(&hook.subscription));
         hooks.map(|hook| hook.name.clone()).collect()
     }
 }

@@ -53,7 +53,7 @@ impl RateLimiter {
         self.retry_at = now + self.backoff;
     }
 
-    /// The server's own limits still hold.
+    /// Ends the back-off. The rates, and a pause that the server asked for, still hold.
     pub(super) fn forget_failures(&mut self) {
         (self.backoff, self.retry_at) = (Duration::ZERO, Duration::ZERO);
     }

@@ -5,8 +5,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 use std::{mem, ptr, thread};
 
-use super::backlog::{Backlog, Delivery};
-use super::destination::{Fault, Outcome, Retry};
+use super::backlog::{Backlog, Delivery, RECOVERY_RESENT_FOR};
+use super::destination::{Failure, Outcome, Retry};
 use super::rate_limit::{Rate, RateLimiter};
 use crate::registry::{Maintenance, Problem};
 use crate::{Moment, Registry};
@@ -17,9 +17,9 @@ const UNDELIVERED: Problem = Problem::new("alarm_undelivered");
 const RETRIED: Problem = Problem::new("alarm_retried");
 const MAX_FAILURES: u32 = 10;
 
-/// Each is logged once, until the worker has got over it.
+/// Why notices were delayed or lost. Each is logged once, until the worker has got over it.
 #[derive(Clone, Copy, Hash)]
-enum Trouble {
+enum Cause {
     Attempt,
     Overload,
     Shutdown,
@@ -27,23 +27,23 @@ enum Trouble {
 
 pub(super) struct Worker {
     registry: Registry,
-    state: Mutex<Queue>,
+    state: Mutex<State>,
     changed: Condvar,
 }
 
-struct Queue {
+struct State {
     backlog: Backlog,
     limiter: RateLimiter,
-    /// The firing alarms of destinations that need them again and again, and when that is next.
-    standing: Vec<Delivery>,
+    /// What is sent again at intervals: firing alarms and recent recoveries.
+    resends: Vec<Delivery>,
     resend_at: Option<Duration>,
     has_thread: bool,
     /// The hook that is being called.
-    busy_with: Option<Arc<str>>,
+    calling: Option<Arc<str>>,
     /// In real time, since a manual clock must not hold up a shutdown.
     deadline: Option<Instant>,
     /// A hook that lost notices during the shutdown.
-    cut_short: Option<Arc<str>>,
+    lost_at_shutdown: Option<Arc<str>>,
 }
 
 impl Worker {
@@ -51,15 +51,15 @@ impl Worker {
         let worker = Arc::new(Self {
             registry: registry.clone(),
             changed: Condvar::new(),
-            state: Mutex::new(Queue {
+            state: Mutex::new(State {
                 backlog: Backlog::default(),
                 limiter: RateLimiter::new(rates),
-                standing: Vec::new(),
+                resends: Vec::new(),
                 resend_at: None,
                 has_thread: false,
-                busy_with: None,
+                calling: None,
                 deadline: None,
-                cut_short: None,
+                lost_at_shutdown: None,
             }),
         });
         registry.add_maintenance(Arc::downgrade(&worker) as Weak<dyn Maintenance>);
@@ -67,30 +67,25 @@ impl Worker {
     }
 
     /// Queues one check's deliveries. Never waits for the destination.
-    pub(super) fn push(self: &Arc<Self>, mut check: Vec<Delivery>) {
+    pub(super) fn push(self: &Arc<Self>, mut deliveries: Vec<Delivery>) {
         let mut state = self.lock();
-        // Until `stand` brings them up to date, a re-send could undo one of these recoveries.
-        state.standing.clear();
+        // Until `set_resends` brings them up to date, a re-send could undo one of these notices.
+        state.resends.clear();
         if state.limiter.next_attempt() > self.now() {
-            state.backlog.skip_repeats(&mut check);
+            state.backlog.skip_repeats(&mut deliveries);
         }
-        for delivery in state.backlog.add(check) {
-            self.lose(
-                &mut state,
-                &delivery,
-                Trouble::Overload,
-                "its queue is full",
-            );
+        for delivery in state.backlog.add(deliveries) {
+            self.count_lost(&mut state, &delivery, Cause::Overload, "its queue is full");
         }
         self.wake(&mut state);
     }
 
     /// Replaces what is sent again at intervals.
-    pub(super) fn stand(self: &Arc<Self>, deliveries: Vec<Delivery>) {
+    pub(super) fn set_resends(self: &Arc<Self>, deliveries: Vec<Delivery>) {
         let mut state = self.lock();
         let latest = next_resend(&deliveries, self.now());
         state.resend_at = latest.map(|latest| state.resend_at.unwrap_or(latest).min(latest));
-        state.standing = deliveries;
+        state.resends = deliveries;
         self.wake(&mut state);
     }
 
@@ -99,7 +94,7 @@ impl Worker {
         let mut state = self.lock();
         if state.deadline.is_none() {
             state.deadline = Some(deadline);
-            state.standing.clear();
+            state.resends.clear();
             state.limiter.forget_failures();
             self.wake(&mut state);
         }
@@ -110,13 +105,13 @@ impl Worker {
         let left = deadline.saturating_duration_since(Instant::now());
         let waited = (self.changed).wait_timeout_while(self.lock(), left, |state| state.has_thread);
         let mut state = waited.unwrap_or_else(PoisonError::into_inner).0;
-        self.abandon(&mut state);
-        state.cut_short.clone().or(state.busy_with.clone())
+        self.drop_backlog(&mut state);
+        state.lost_at_shutdown.clone().or(state.calling.clone())
     }
 
-    fn wake(self: &Arc<Self>, state: &mut Queue) {
+    fn wake(self: &Arc<Self>, state: &mut State) {
         self.changed.notify_all();
-        if state.has_thread || (state.backlog.is_empty() && state.standing.is_empty()) {
+        if state.has_thread || (state.backlog.is_empty() && state.resends.is_empty()) {
             return;
         }
         let (worker, builder) = (self.clone(), thread::Builder::new());
@@ -137,7 +132,7 @@ impl Worker {
                 _ = catch_unwind(AssertUnwindSafe(|| drop(panic))).map_err(mem::forget);
                 Err(Retry::Never.because("it panicked"))
             });
-            self.settle(delivery, outcome);
+            self.finish_attempt(delivery, outcome);
         }
     }
 
@@ -147,33 +142,33 @@ impl Worker {
         loop {
             let (now, allowed) = (self.now(), state.limiter.next_attempt());
             while let Some(delivery) = state.backlog.take_expired(allowed) {
-                self.lose(
+                self.count_lost(
                     &mut state,
                     &delivery,
-                    Trouble::Overload,
+                    Cause::Overload,
                     "they waited too long",
                 );
             }
             let mut wait = allowed.saturating_sub(now);
             if (state.deadline).is_some_and(|deadline| Instant::now() + wait > deadline) {
-                self.abandon(&mut state);
+                self.drop_backlog(&mut state);
             }
             if state.backlog.is_empty() {
                 self.registry
-                    .resolved(UNDELIVERED, self.key(Trouble::Overload));
-                let Some(due) = state.resend_at.filter(|_| !state.standing.is_empty()) else {
+                    .resolved(UNDELIVERED, self.key(Cause::Overload));
+                let Some(due) = state.resend_at.filter(|_| !state.resends.is_empty()) else {
                     state.has_thread = false;
                     self.changed.notify_all();
                     return None;
                 };
                 wait = due.saturating_sub(now);
                 if wait.is_zero() {
-                    state.queue_standing(now);
+                    state.queue_resends(now);
                     continue;
                 }
             } else if wait.is_zero() {
                 let delivery = state.backlog.take();
-                state.busy_with = delivery.as_ref().map(|delivery| delivery.hook.clone());
+                state.calling = delivery.as_ref().map(|delivery| delivery.hook.clone());
                 return delivery;
             }
             let waited = self.changed.wait_timeout(state, wait);
@@ -181,11 +176,11 @@ impl Worker {
         }
     }
 
-    fn settle(&self, mut delivery: Delivery, outcome: Outcome) {
+    fn finish_attempt(&self, mut delivery: Delivery, outcome: Outcome) {
         let (mut state, now) = (self.lock(), self.now());
-        let key = self.key(Trouble::Attempt);
-        state.busy_with = None;
-        let Fault { retry, why } = match outcome {
+        let key = self.key(Cause::Attempt);
+        state.calling = None;
+        let Failure { retry, why } = match outcome {
             Ok(pause) => {
                 state.limiter.attempted(now, pause);
                 state.limiter.forget_failures();
@@ -193,7 +188,7 @@ impl Worker {
                 self.registry.resolved(UNDELIVERED, key);
                 return;
             }
-            Err(fault) => fault,
+            Err(failure) => failure,
         };
         let pause = match retry {
             Retry::After(pause) => pause,
@@ -203,7 +198,7 @@ impl Worker {
         delivery.failures += u32::from(retry == Retry::FewTimes);
         if retry == Retry::Never || delivery.failures == MAX_FAILURES {
             state.limiter.forget_failures();
-            self.lose(&mut state, &delivery, Trouble::Attempt, &why);
+            self.count_lost(&mut state, &delivery, Cause::Attempt, &why);
         } else {
             state.limiter.back_off(now);
             self.registry.problem(RETRIED, key, || {
@@ -216,38 +211,38 @@ impl Worker {
         }
     }
 
-    fn abandon(&self, state: &mut Queue) {
+    fn drop_backlog(&self, state: &mut State) {
         for delivery in state.backlog.take_all() {
-            self.lose(state, &delivery, Trouble::Shutdown, "reporting has stopped");
+            self.count_lost(state, &delivery, Cause::Shutdown, "reporting has stopped");
         }
         self.changed.notify_all();
     }
 
-    fn lose(&self, state: &mut Queue, delivery: &Delivery, trouble: Trouble, why: &str) {
-        if matches!(trouble, Trouble::Shutdown) {
-            state.cut_short = Some(delivery.hook.clone());
+    fn count_lost(&self, state: &mut State, delivery: &Delivery, cause: Cause, why: &str) {
+        if matches!(cause, Cause::Shutdown) {
+            state.lost_at_shutdown = Some(delivery.hook.clone());
         }
         for _ in &delivery.notices {
-            self.registry.problem(UNDELIVERED, self.key(trouble), || {
+            self.registry.problem(UNDELIVERED, self.key(cause), || {
                 format!("alarm hook {} dropped notices: {why}", delivery.hook)
             });
         }
     }
 
-    fn key(&self, trouble: Trouble) -> (usize, Trouble) {
-        (ptr::from_ref(self).addr(), trouble)
+    fn key(&self, cause: Cause) -> (usize, Cause) {
+        (ptr::from_ref(self).addr(), cause)
     }
 
     fn now(&self) -> Duration {
         self.registry.now().monotonic()
     }
 
-    fn lock(&self) -> MutexGuard<'_, Queue> {
+    fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// A manual clock runs the chores when it moves, which ends a wait at the right time.
+/// A manual clock calls this when it moves, which wakes the worker to look at the time.
 impl Maintenance for Worker {
     fn sample(&self, _: Moment) {
         let _state = self.lock();
@@ -255,20 +250,21 @@ impl Maintenance for Worker {
     }
 }
 
-/// Another worker may come to have this one's address in memory, and so its keys.
+/// Problems are keyed by the worker's place in memory, which a later worker may take.
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.registry.resolved(RETRIED, self.key(Trouble::Attempt));
-        for trouble in [Trouble::Attempt, Trouble::Overload, Trouble::Shutdown] {
-            self.registry.resolved(UNDELIVERED, self.key(trouble));
+        self.registry.resolved(RETRIED, self.key(Cause::Attempt));
+        for cause in [Cause::Attempt, Cause::Overload, Cause::Shutdown] {
+            self.registry.resolved(UNDELIVERED, self.key(cause));
         }
     }
 }
 
-impl Queue {
+impl State {
     /// The backlog is empty, so nothing is displaced.
-    fn queue_standing(&mut self, now: Duration) {
-        let mut deliveries = self.standing.clone();
+    fn queue_resends(&mut self, now: Duration) {
+        (self.resends).retain(|old| !old.is_recovery() || now <= old.queued + RECOVERY_RESENT_FOR);
+        let mut deliveries = self.resends.clone();
         deliveries
             .iter_mut()
             .for_each(|delivery| delivery.queued = now);
@@ -278,6 +274,6 @@ impl Queue {
 }
 
 fn next_resend(deliveries: &[Delivery], now: Duration) -> Option<Duration> {
-    let intervals = (deliveries.iter()).filter_map(|delivery| delivery.destination.terms().resend);
+    let intervals = (deliveries.iter()).filter_map(|delivery| delivery.destination.policy().resend);
     intervals.min().map(|interval| now + interval)
 }

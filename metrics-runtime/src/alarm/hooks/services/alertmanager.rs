@@ -8,7 +8,7 @@ use super::http::{Endpoint, MINUTE, SECOND};
 use super::keys::Keys;
 use super::{Destinations, shared};
 use crate::alarm::Alarm;
-use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Terms};
+use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Policy};
 use crate::id::host_name;
 use crate::report::timestamp::rfc3339;
 use crate::{Error, Moment};
@@ -59,12 +59,16 @@ impl Destination for Alertmanager {
         self.endpoint.address("alertmanager")
     }
 
-    fn terms(&self) -> Terms {
-        Terms {
+    fn policy(&self) -> Policy {
+        Policy {
             resend: Some(self.resend),
             keeps_open: true,
-            ..Terms::IN_BULK
+            ..Policy::BATCHED
         }
+    }
+
+    fn identifying_labels(&self, alarm: &Alarm) -> String {
+        Value::Object(self.labels(alarm)).to_string()
     }
 
     fn deliver(&self, notices: &[Notice], now: Moment) -> Outcome {

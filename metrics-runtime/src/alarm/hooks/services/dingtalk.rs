@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::http::{Code, MINUTE};
+use super::http::{Code, MINUTE, with_query};
 use super::keys::Keys;
 use super::markup::Markup;
 use super::robot::Robot;
 use super::signing::{id_of, sign};
 use super::template::Format;
 use super::{Destinations, epoch_millis, shared};
-use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Retry, Terms};
+use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Policy, Retry};
 use crate::alarm::hooks::rate_limit::Rate;
 use crate::net::client::Url;
 use crate::{Error, Moment};
@@ -37,7 +37,9 @@ const CODES: &[Code] = &[
         Retry::Never,
         "check the secret, the clock, the keywords and the IP list",
     ),
+    Code(410_100, Retry::After(BLOCK), "too fast"),
     Code(460_101, Retry::Never, "too long"),
+    Code(660_026, Retry::After(MINUTE), "too fast"),
 ];
 
 struct DingTalk(Robot);
@@ -52,10 +54,10 @@ impl Destination for DingTalk {
         self.0.endpoint.address("dingtalk")
     }
 
-    fn terms(&self) -> Terms {
-        Terms {
+    fn policy(&self) -> Policy {
+        Policy {
             rates: &[Rate(20, MINUTE)],
-            ..self.0.templates.terms()
+            ..self.0.templates.policy()
         }
     }
 
@@ -67,9 +69,9 @@ impl Destination for DingTalk {
         let mut endpoint = robot.endpoint.clone();
         if let Some(secret) = &robot.secret {
             endpoint.url = signed(&endpoint.url, secret, epoch_millis(now.wall()))
-                .map_err(|why| endpoint.fault(Retry::Never, &why))?;
+                .map_err(|why| endpoint.failure(Retry::Never, &why))?;
         }
-        endpoint.judge_code(&endpoint.post(&body)?, "errcode", CODES)
+        endpoint.check_code(&endpoint.post(&body)?, "errcode", CODES)
     }
 }
 
@@ -79,7 +81,5 @@ fn signed(url: &Url, secret: &str, millis: i64) -> Result<Url, String> {
         .replace('+', "%2B")
         .replace('/', "%2F")
         .replace('=', "%3D");
-    let url = url.expose();
-    let joint = if url.contains('?') { '&' } else { '?' };
-    Url::parse(&format!("{url}{joint}timestamp={millis}&sign={sign}"))
+    with_query(url, &format!("timestamp={millis}&sign={sign}"))
 }

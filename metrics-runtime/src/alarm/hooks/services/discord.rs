@@ -6,13 +6,21 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::http::{Endpoint, json_of};
+use super::http::{Endpoint, json_of, with_query};
 use super::keys::Keys;
 use super::markup::Markup;
 use super::template::{Format, Templates, characters};
 use super::{Destinations, shared};
-use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Retry, Terms};
+use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Policy, Retry};
+use crate::net::client::{Header, Url};
 use crate::{Error, Moment};
+
+/// Discord may block a client that names itself in another form.
+const USER_AGENT: &str = concat!(
+    "DiscordBot (https://docs.rs/metertree, ",
+    env!("CARGO_PKG_VERSION"),
+    ")"
+);
 
 const FORMAT: Format = Format {
     json: None,
@@ -30,14 +38,26 @@ struct Discord {
 
 pub(super) fn create(keys: &Keys) -> Result<Destinations, Error> {
     let (client, templates) = (keys.client()?, Templates::read(keys, &FORMAT)?);
+    let headers = [Header::new("User-Agent", USER_AGENT).map_err(Error::new)?];
     keys.each("webhooks", |webhook| {
+        let url = confirming(webhook.url("url")?).map_err(|why| webhook.invalid("url", why))?;
         Ok(shared(Discord {
             username: webhook.text("username")?.unwrap_or("robot".into()),
-            endpoint: Endpoint::new(&client, webhook.url("url")?),
+            endpoint: Endpoint::new(&client, url).with_headers(&headers),
             templates: templates.clone(),
             is_deleted: AtomicBool::new(false),
         }))
     })
+}
+
+/// Without `wait=true`, Discord reports success even for a message that it does not keep.
+fn confirming(url: Url) -> Result<Url, String> {
+    let text = url.expose();
+    let mut query = text.split(['?', '&']).skip(1);
+    match query.any(|pair| pair.starts_with("wait=")) {
+        true => Ok(url),
+        false => with_query(&url, "wait=true"),
+    }
 }
 
 impl Destination for Discord {
@@ -45,14 +65,14 @@ impl Destination for Discord {
         self.endpoint.address("discord")
     }
 
-    fn terms(&self) -> Terms {
-        self.templates.terms()
+    fn policy(&self) -> Policy {
+        self.templates.policy()
     }
 
     fn deliver(&self, notices: &[Notice], _: Moment) -> Outcome {
         let deleted = "status 404, so it is not used again until the rule file is reloaded";
         if self.is_deleted.load(Relaxed) {
-            return Err(self.endpoint.fault(Retry::Never, deleted));
+            return Err(self.endpoint.failure(Retry::Never, deleted));
         }
         let content = self.templates.fill(&notices[0]);
         let mut body = json!({"username": self.username, "content": content});
@@ -67,14 +87,17 @@ impl Destination for Discord {
         match reply.status {
             404 => {
                 self.is_deleted.store(true, Relaxed);
-                Err(self.endpoint.fault(Retry::Never, deleted))
+                Err(self.endpoint.failure(Retry::Never, deleted))
             }
             429 => {
                 let asked = json_of(&reply)["retry_after"].as_f64();
                 let wait = longest(&[asked, header("retry-after"), reset]);
-                Err(self.endpoint.fault(Retry::After(wait), "status 429"))
+                Err(self.endpoint.failure(Retry::After(wait), "status 429"))
             }
-            _ => self.endpoint.judge(&reply).map(|_| longest(&[reset])),
+            _ => self
+                .endpoint
+                .check_status(&reply)
+                .map(|_| longest(&[reset])),
         }
     }
 }

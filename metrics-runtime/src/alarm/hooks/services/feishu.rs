@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::http::{Code, MINUTE, SECOND};
+use super::http::{Code, MINUTE, SECOND, json_of};
 use super::keys::Keys;
 use super::markup::{Markup, escape_xml};
 use super::robot::Robot;
 use super::signing::sign;
 use super::template::Format;
 use super::{Destinations, epoch_millis, shared};
-use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Retry, Terms};
+use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Policy, Retry};
 use crate::alarm::hooks::rate_limit::Rate;
 use crate::{Error, Moment};
 
@@ -28,11 +28,16 @@ const FORMAT: Format = Format {
 const CODES: &[Code] = &[
     Code(9499, Retry::Never, "bad request"),
     Code(11232, Retry::After(SECOND), "too fast"),
+    Code(11233, Retry::After(SECOND), "too fast"),
     Code(19001, Retry::Never, "check the URL's token"),
     Code(19021, Retry::Never, "check the secret and the clock"),
     Code(19022, Retry::Never, "this IP address is not allowed"),
     Code(19024, Retry::Never, "a keyword is missing"),
+    Code(99_991_400, Retry::After(SECOND), "too fast"),
 ];
+
+/// The code for a bad request also comes with the message "too many request".
+const TOO_MANY: &[Code] = &[Code(9499, Retry::After(SECOND), "too fast")];
 
 struct Feishu(Robot);
 
@@ -46,10 +51,10 @@ impl Destination for Feishu {
         self.0.endpoint.address("feishu")
     }
 
-    fn terms(&self) -> Terms {
-        Terms {
+    fn policy(&self) -> Policy {
+        Policy {
             rates: &[Rate(5, SECOND), Rate(100, MINUTE)],
-            ..self.0.templates.terms()
+            ..self.0.templates.policy()
         }
     }
 
@@ -61,7 +66,14 @@ impl Destination for Feishu {
             body["timestamp"] = seconds.into();
             body["sign"] = sign(&format!("{seconds}\n{secret}"), "").into();
         }
-        (robot.endpoint).judge_code(&robot.endpoint.post(&body)?, "code", CODES)
+        let reply = robot.endpoint.post(&body)?;
+        let answer = json_of(&reply);
+        let reason = answer["msg"].as_str().unwrap_or_default().to_lowercase();
+        let codes = match answer["code"] == 9499 && reason.contains("too many") {
+            true => TOO_MANY,
+            false => CODES,
+        };
+        robot.endpoint.check_code(&reply, "code", codes)
     }
 }
 

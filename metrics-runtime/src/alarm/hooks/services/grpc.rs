@@ -11,7 +11,7 @@ use super::keys::Keys;
 use super::{Destinations, epoch_millis, shared};
 use crate::alarm::Alarm;
 use crate::alarm::hooks::destination::{
-    DELIVERED, Destination, Fault, Notice, Outcome, Retry, Terms,
+    DELIVERED, Destination, Failure, Notice, Outcome, Policy, Retry,
 };
 use crate::net::client::Url;
 use crate::{Error, Moment};
@@ -86,20 +86,20 @@ impl Destination for Grpc {
         format!("gRPC {}", self.authority)
     }
 
-    fn terms(&self) -> Terms {
-        Terms::IN_BULK
+    fn policy(&self) -> Policy {
+        Policy::BATCHED
     }
 
     fn deliver(&self, notices: &[Notice], _: Moment) -> Outcome {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build();
-        let runtime = runtime.map_err(|why| self.fault(Retry::WHEN_BACK, why))?;
+        let runtime = runtime.map_err(|why| self.failure(Retry::UNTIL_EXPIRED, why))?;
         let call = async { tokio::time::timeout(self.timeout, self.call(notices)).await };
         let outcome = runtime.block_on(call);
         // Dropping it would wait for a name lookup that has timed out.
         runtime.shutdown_background();
-        outcome.unwrap_or_else(|_| Err(self.fault(Retry::FewTimes, "timed out")))
+        outcome.unwrap_or_else(|_| Err(self.failure(Retry::FewTimes, "timed out")))
     }
 }
 
@@ -114,31 +114,33 @@ impl Grpc {
             .header("te", "trailers")
             .header("grpc-timeout", format!("{}m", self.timeout.as_millis()))
             .body(())
-            .map_err(|why| self.fault(Retry::Never, why))?;
+            .map_err(|why| self.failure(Retry::Never, why))?;
         let stream = TcpStream::connect(&self.authority).await;
-        let stream = stream.map_err(|why| self.fault(Retry::WHEN_BACK, why))?;
+        let stream = stream.map_err(|why| self.failure(Retry::UNTIL_EXPIRED, why))?;
         let status = exchange(stream, request, frames(notices)).await;
         // Such an error can hold the server's own text, so only its kind is shown.
         let status = status.map_err(|why| match (why.get_io(), why.reason()) {
-            (Some(why), _) => self.fault(Retry::FewTimes, why),
-            (_, Some(reason)) => self.fault(Retry::FewTimes, format!("HTTP/2: {reason}")),
-            _ => self.fault(Retry::FewTimes, "the HTTP/2 exchange failed"),
+            (Some(why), _) => self.failure(Retry::FewTimes, why),
+            (_, Some(reason)) => self.failure(Retry::FewTimes, format!("HTTP/2: {reason}")),
+            _ => self.failure(Retry::FewTimes, "the HTTP/2 exchange failed"),
         })?;
         Err(match status {
             Some(0) => return DELIVERED,
-            Some(12) => self.fault(Retry::Never, format!("the server has no {method}")),
+            Some(12) => self.failure(Retry::Never, format!("the server has no {method}")),
             // Resource exhausted, unavailable.
-            Some(code @ (8 | 14)) => self.fault(Retry::WHEN_BACK, format!("gRPC status {code}")),
+            Some(code @ (8 | 14)) => {
+                self.failure(Retry::UNTIL_EXPIRED, format!("gRPC status {code}"))
+            }
             // Cancelled, unknown, deadline exceeded, aborted, internal.
             Some(code @ (1 | 2 | 4 | 10 | 13)) => {
-                self.fault(Retry::FewTimes, format!("gRPC status {code}"))
+                self.failure(Retry::FewTimes, format!("gRPC status {code}"))
             }
-            Some(code) => self.fault(Retry::Never, format!("gRPC status {code}")),
-            None => self.fault(Retry::FewTimes, "the reply has no gRPC status"),
+            Some(code) => self.failure(Retry::Never, format!("gRPC status {code}")),
+            None => self.failure(Retry::FewTimes, "the reply has no gRPC status"),
         })
     }
 
-    fn fault(&self, retry: Retry, why: impl std::fmt::Display) -> Fault {
+    fn failure(&self, retry: Retry, why: impl std::fmt::Display) -> Failure {
         retry.because(format!("{}: {why}", self.authority))
     }
 }

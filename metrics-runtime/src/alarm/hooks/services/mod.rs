@@ -25,7 +25,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use keys::Keys;
 
-use super::{Destination, Hears, Hook};
+use super::{Destination, Hook, Subscription};
 use crate::Error;
 use crate::settings::suggestion;
 use crate::settings::yaml::{Field, Node};
@@ -112,13 +112,13 @@ fn named_hook(type_name: &str, field: &Field, create: Create) -> Result<Hook, Er
     }
     let name = format!("{type_name}.{}", field.key);
     let keys = Keys::new(&field.value, &format!("hooks.{name}"))?;
-    let hears = match keys.settings.flag(&keys.spelling("is-default"))? {
-        Some(true) => Hears::Default,
-        _ => Hears::Named,
+    let subscription = match keys.settings.flag(&keys.spelling("is-default"))? {
+        Some(true) => Subscription::Default,
+        _ => Subscription::Named,
     };
     Ok(Hook {
         name,
-        hears,
+        subscription,
         destinations: keys.read(create)?,
     })
 }
@@ -130,7 +130,7 @@ fn older_hook(section: &Field, create: Create) -> Result<Hook, Error> {
     };
     Ok(Hook {
         name: section.key.clone(),
-        hears: Hears::Everything,
+        subscription: Subscription::Everything,
         destinations,
     })
 }

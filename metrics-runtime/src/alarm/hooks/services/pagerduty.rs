@@ -10,7 +10,7 @@ use super::markup::Markup;
 use super::signing::id_of;
 use super::template::{Format, Templates, characters};
 use super::{Destinations, shared};
-use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Retry, Terms};
+use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Policy, Retry};
 use crate::alarm::hooks::rate_limit::Rate;
 use crate::id::host_name;
 use crate::net::client::Url;
@@ -64,13 +64,13 @@ impl Destination for PagerDuty {
         format!("{url} {} {}", self.routing_key, self.source)
     }
 
-    fn terms(&self) -> Terms {
-        let terms = self.templates.terms();
-        Terms {
-            takes_recoveries: terms.takes_alarms,
+    fn policy(&self) -> Policy {
+        let policy = self.templates.policy();
+        Policy {
+            takes_recoveries: policy.takes_alarms,
             rates: &[Rate(120, MINUTE)],
             keeps_open: true,
-            ..terms
+            ..policy
         }
     }
 
@@ -94,8 +94,8 @@ impl Destination for PagerDuty {
         }
         let reply = self.endpoint.post(&event)?;
         if reply.status == 429 && reply.retry_after().is_none() {
-            return Err((self.endpoint).fault(Retry::After(PAUSE_WHEN_THROTTLED), "status 429"));
+            return Err((self.endpoint).failure(Retry::After(PAUSE_WHEN_THROTTLED), "status 429"));
         }
-        self.endpoint.judge(&reply)
+        self.endpoint.check_status(&reply)
     }
 }

@@ -7,7 +7,7 @@ use super::keys::Keys;
 use super::markup::Markup;
 use super::template::{Format, Templates, characters};
 use super::{Destinations, shared};
-use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Terms};
+use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Policy};
 use crate::alarm::hooks::rate_limit::Rate;
 use crate::{Error, Moment};
 
@@ -61,23 +61,40 @@ impl Destination for Slack {
         self.endpoint.address("slack")
     }
 
-    fn terms(&self) -> Terms {
-        Terms {
+    fn policy(&self) -> Policy {
+        Policy {
             batch: MAX_BLOCKS,
             rates: &[Rate(1, SECOND)],
-            ..self.templates.terms()
+            ..self.templates.policy()
         }
     }
 
     fn deliver(&self, notices: &[Notice], _: Moment) -> Outcome {
         let blocks = notices.iter().map(|notice| self.templates.fill(notice));
-        let reply = (self.endpoint).post(&json!({"blocks": blocks.collect::<Value>()}))?;
-        self.endpoint.judge(&reply).map_err(|mut fault| {
+        let blocks: Vec<_> = blocks.collect();
+        let mut text = summary(&blocks[0], &notices[0]);
+        if blocks.len() > 1 {
+            text += &format!(" (and {} more)", blocks.len() - 1);
+        }
+        let reply = (self.endpoint).post(&json!({"text": text, "blocks": blocks}))?;
+        self.endpoint.check_status(&reply).map_err(|mut failure| {
             let reason = reply.excerpt();
             if REASONS.contains(&reason.as_str()) {
-                fault.why += &format!(" ({reason})");
+                failure.why += &format!(" ({reason})");
             }
-            fault
+            failure
         })
+    }
+}
+
+/// What a phone's notification shows, since it does not look at blocks. Slack reads it as `mrkdwn`.
+fn summary(block: &Value, notice: &Notice) -> String {
+    match block["text"]["text"].as_str() {
+        Some(text) if block["text"]["type"] == "mrkdwn" => text.to_owned(),
+        Some(text) => Markup::Slack.escape(text),
+        None => {
+            let kind = notice.recovery_time.map_or("Alarm", |_| "Recovered");
+            format!("{kind}: {}", Markup::Slack.escape(&notice.message))
+        }
     }
 }

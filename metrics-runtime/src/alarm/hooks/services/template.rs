@@ -8,7 +8,7 @@ use super::keys::Keys;
 use super::markup::Markup;
 use crate::Error;
 use crate::alarm::Alarm;
-use crate::alarm::hooks::destination::Terms;
+use crate::alarm::hooks::destination::Policy;
 
 const ELLIPSIS: &str = "…";
 const DEFAULTS: [&str; 2] = ["Alarm: %s", "Recovered: %s"];
@@ -51,12 +51,12 @@ impl Templates {
     }
 
     /// One notice at a time, of the kinds that have a template.
-    pub(super) fn terms(&self) -> Terms {
-        Terms {
+    pub(super) fn policy(&self) -> Policy {
+        Policy {
             takes_alarms: !self.alarm.is_null(),
             takes_recoveries: !self.recovery.is_null(),
             skips_repeats: true,
-            ..Terms::ONE_BY_ONE
+            ..Policy::ONE_BY_ONE
         }
     }
 

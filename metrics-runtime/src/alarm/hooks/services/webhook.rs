@@ -8,7 +8,7 @@ use super::http::Endpoint;
 use super::keys::{self, DEFAULT_TIMEOUT, Keys};
 use super::{Destinations, epoch_millis, shared};
 use crate::alarm::Alarm;
-use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Terms};
+use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Policy};
 use crate::net::client::Client;
 use crate::settings::yaml::Field;
 use crate::{Error, Moment};
@@ -65,11 +65,11 @@ impl Destination for Webhook {
         self.address.clone()
     }
 
-    fn terms(&self) -> Terms {
-        Terms {
+    fn policy(&self) -> Policy {
+        Policy {
             takes_alarms: !self.is_for_recoveries,
             takes_recoveries: self.is_for_recoveries,
-            ..Terms::IN_BULK
+            ..Policy::BATCHED
         }
     }
 

@@ -5,7 +5,7 @@ use super::keys::Keys;
 use super::markup::Markup;
 use super::template::{Format, Templates};
 use super::{Destinations, shared};
-use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Retry, Terms};
+use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Policy, Retry};
 use crate::alarm::hooks::rate_limit::Rate;
 use crate::{Error, Moment};
 
@@ -50,15 +50,15 @@ impl Destination for WeChat {
         self.endpoint.address("wechat")
     }
 
-    fn terms(&self) -> Terms {
-        Terms {
+    fn policy(&self) -> Policy {
+        Policy {
             rates: &[Rate(20, MINUTE)],
-            ..self.templates.terms()
+            ..self.templates.policy()
         }
     }
 
     fn deliver(&self, notices: &[Notice], _: Moment) -> Outcome {
         let reply = self.endpoint.post(&self.templates.fill(&notices[0]))?;
-        self.endpoint.judge_code(&reply, "errcode", CODES)
+        self.endpoint.check_code(&reply, "errcode", CODES)
     }
 }

@@ -10,7 +10,7 @@ use super::markup::{Markup, escape_xml};
 use super::signing::id_of;
 use super::template::{Format, Templates};
 use super::{Destinations, shared};
-use crate::alarm::hooks::destination::{Destination, Fault, Notice, Outcome, Retry, Terms};
+use crate::alarm::hooks::destination::{Destination, Failure, Notice, Outcome, Policy, Retry};
 use crate::net::client::Header;
 use crate::sync::Lock;
 use crate::{Error, Moment};
@@ -59,8 +59,8 @@ impl Destination for WeLink {
         format!("{} {}", self.messages.address("welink"), self.client_id)
     }
 
-    fn terms(&self) -> Terms {
-        self.templates.terms()
+    fn policy(&self) -> Policy {
+        self.templates.policy()
     }
 
     fn deliver(&self, notices: &[Notice], now: Moment) -> Outcome {
@@ -73,34 +73,35 @@ impl Destination for WeLink {
         };
         let endpoint = (self.messages.clone()).with_headers(std::slice::from_ref(&token));
         let reply = endpoint.post(&self.message(&notices[0]))?;
-        match endpoint.judge_code(&reply, "code", &[]) {
+        match endpoint.check_code(&reply, "code", &[]) {
             Ok(pause) => {
                 *self.token.lock() = Some((token, fetched));
                 Ok(pause)
             }
             // The token may have lapsed, and the next attempt fetches another.
-            Err(fault) if is_reused && fault.retry == Retry::Never => {
-                Err(Retry::FewTimes.because(fault.why))
+            Err(failure) if is_reused && failure.retry == Retry::Never => {
+                Err(Retry::FewTimes.because(failure.why))
             }
-            Err(fault) => Err(fault),
+            Err(failure) => Err(failure),
         }
     }
 }
 
 impl WeLink {
-    fn fetch_token(&self) -> Result<Header, Fault> {
+    fn fetch_token(&self) -> Result<Header, Failure> {
         let request = json!({"client_id": self.client_id, "client_secret": self.client_secret});
         let reply = self.tokens.post(&request)?;
-        let judged = self.tokens.judge_code(&reply, "code", &[]);
-        judged.map_err(|fault| {
-            (fault.retry).because(format!("no access token from {}", fault.why))
+        let checked = self.tokens.check_code(&reply, "code", &[]);
+        checked.map_err(|failure| {
+            (failure.retry).because(format!("no access token from {}", failure.why))
         })?;
         let body = json_of(&reply);
         let token = body["access_token"]
             .as_str()
             .filter(|token| !token.is_empty());
         let header = token.and_then(|token| Header::new("x-wlk-Authorization", token).ok());
-        header.ok_or_else(|| (self.tokens).fault(Retry::FewTimes, "the reply has no access token"))
+        header
+            .ok_or_else(|| (self.tokens).failure(Retry::FewTimes, "the reply has no access token"))
     }
 
     fn message(&self, notice: &Notice) -> Value {
