@@ -44,6 +44,15 @@ pub(crate) struct Options {
     /// For functions: what is measured beside the outcome.
     pub(crate) timed: bool,
     pub(crate) metered: bool,
+    pub(crate) convention: Option<&'static Convention>,
+}
+
+/// Marks calls that OpenTelemetry's conventions define as a histogram of durations. Back ends
+/// show that under the series' own name, and a label with an empty value is no label.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Convention {
+    /// The bucket bounds that it advises.
+    pub(crate) bounds: &'static [Duration],
 }
 
 impl Options {
@@ -82,6 +91,7 @@ impl Options {
         response_time: false,
         timed: false,
         metered: false,
+        convention: None,
     };
 }
 
