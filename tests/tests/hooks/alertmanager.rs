@@ -67,7 +67,7 @@ fn a_reload_that_changes_the_hooks_labels_replaces_a_silenced_alert() {
         fs::write(&path, hook("alertmanager", &keys)).unwrap();
     };
     write("a", "10 s");
-    let alarms = Alarms::new().file(&path).rule(rule("").silence_period(100));
+    let alarms = Alarms::new().file(&path).rule(rule("").silence_period(3));
     let mut rig = Rig::with(&clock, alarms);
     rig.raise([1]);
     write("a", "20 s");
@@ -77,6 +77,7 @@ fn a_reload_that_changes_the_hooks_labels_replaces_a_silenced_alert() {
     rig.check();
     assert_eq!(teams(&mock.expect(3)), ["a", "b", "-a"]);
     rig.lower([1]);
+    rig.check();
     assert_eq!(teams(&mock.expect(4)[3..]), ["-b"]);
 }
 

@@ -57,7 +57,7 @@ hooks:
     let requests = mock.expect(10);
     assert_eq!(
         targets(&mock).join(" "),
-        "/dingtalk /discord /feishu /named /slack /token /v2/enqueue /webhook /wechat /welink"
+        "/dingtalk /discord?wait=true /feishu /named /slack /token /v2/enqueue /webhook /wechat /welink"
     );
     let wechat = requests.iter().find(|sent| sent.target == "/wechat");
     assert_eq!(wechat.unwrap().text("/text/content"), "Alarm: \n slow.");

@@ -7,7 +7,7 @@ use flate2::{Compression, write::GzEncoder};
 
 use super::Outbox;
 use crate::Error;
-use crate::net::client::{Client, Header, Reply, Url};
+use crate::net::client::{Client, Header, Options, Reply, Url};
 use crate::report::{Batch, Settings};
 
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(300);
@@ -53,8 +53,8 @@ enum PostOutcome {
 }
 
 impl Poster {
-    /// Reads `url`, `headers`, `timeout`, `compression`, `ca-file`, `proxyHost`, `proxyPort` and
-    /// `maxMetricsPerRequest`.
+    /// Reads `url`, `headers`, `timeout`, `compression`, `proxyHost`, `proxyPort`,
+    /// `maxMetricsPerRequest` and the client's [`Options`].
     pub(crate) fn from_settings(
         api: Api,
         default_url: &str,
@@ -66,9 +66,10 @@ impl Poster {
         let secrets = query.split(['&', '=']).map(str::to_owned).collect();
         let url = Url::parse(url).and_then(|url| url.or_path(api.path));
 
-        let ca_file = settings.input_file("ca-file")?;
-        let (timeout, proxy) = (super::timeout(settings)?, proxy(settings)?);
-        let client = Client::new(timeout, ca_file.as_deref(), proxy.as_ref());
+        let options = Options {
+            proxy: proxy(settings)?,
+            ..Options::read(settings, super::timeout(settings)?)?
+        };
         let max_items = settings.parse("maxMetricsPerRequest")?.unwrap_or(2_000);
         if max_items == 0 {
             return Err(settings.invalid("maxMetricsPerRequest", "must be at least 1"));
@@ -77,7 +78,7 @@ impl Poster {
 
         let mut poster = Self {
             api,
-            client: client.map_err(|why| settings.invalid("ca-file", why))?,
+            client: Client::new(&options).map_err(|bad| settings.invalid(bad.key, bad.why))?,
             url: url.map_err(|why| settings.invalid("url", why))?,
             headers: Vec::new(),
             secrets,

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::Error;
-use crate::net::client::{Client, Header, Url};
+use crate::net::client::{Client, Header, Options, Url};
 use crate::settings::Settings;
 use crate::settings::yaml::Node;
 
@@ -123,16 +123,22 @@ impl Keys {
     }
 
     pub(super) fn client(&self) -> Result<Client, Error> {
-        let ca_file = self.settings.input_file(&self.spelling("ca-file"))?;
-        // The file is read at each reload, on the checking thread, which a pipe would block.
-        let metadata = ca_file.as_ref().and_then(|path| path.metadata().ok());
-        if metadata.is_some_and(|metadata| !metadata.is_file()) {
-            return Err(self.invalid("ca-file", "must be a regular file"));
+        let options = Options {
+            proxy: self.optional_url("proxy")?,
+            ..Options::read_spelled(&self.settings, self.timeout()?, |key| self.spelling(key))?
+        };
+        // They are read at each reload, on the checking thread, which a pipe would block.
+        for (key, path) in [
+            ("ca-file", &options.ca_file),
+            ("client-cert-file", &options.client_cert_file),
+            ("client-key-file", &options.client_key_file),
+        ] {
+            let metadata = path.as_ref().and_then(|path| path.metadata().ok());
+            if metadata.is_some_and(|metadata| !metadata.is_file()) {
+                return Err(self.invalid(key, "must be a regular file"));
+            }
         }
-        let (timeout, proxy) = (self.timeout()?, self.optional_url("proxy")?);
-        let culprit = ca_file.as_ref().map_or("proxy", |_| "ca-file");
-        Client::new(timeout, ca_file.as_deref(), proxy.as_ref())
-            .map_err(|why| self.invalid(culprit, why))
+        Client::new(&options).map_err(|bad| self.invalid(bad.key, bad.why))
     }
 
     fn path_of(&self, key: &str) -> String {

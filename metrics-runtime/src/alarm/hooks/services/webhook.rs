@@ -9,7 +9,7 @@ use super::keys::{self, DEFAULT_TIMEOUT, Keys};
 use super::{Destinations, epoch_millis, shared};
 use crate::alarm::Alarm;
 use crate::alarm::hooks::destination::{Destination, Notice, Outcome, Policy};
-use crate::net::client::Client;
+use crate::net::client::{Client, Options};
 use crate::settings::yaml::Field;
 use crate::{Error, Moment};
 
@@ -35,7 +35,8 @@ pub(super) fn create(keys: &Keys) -> Result<Destinations, Error> {
 
 /// The older layout's section, which is a bare list.
 pub(super) fn from_list(section: &Field) -> Result<Destinations, Error> {
-    let client = Client::new(DEFAULT_TIMEOUT, None, None).map_err(|why| section.error(why))?;
+    let client =
+        Client::new(&Options::new(DEFAULT_TIMEOUT)).map_err(|bad| section.error(bad.why))?;
     let urls = keys::urls(&keys::items(&section.value), &section.key)?;
     let endpoints = urls.into_iter().map(|url| Endpoint::new(&client, url));
     Ok(webhooks(endpoints.collect(), Vec::new()))

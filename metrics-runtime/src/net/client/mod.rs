@@ -9,78 +9,24 @@
     allow(dead_code)
 )]
 
-use std::fmt;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
-use std::sync::Arc;
-use std::time::Duration;
+mod options;
+mod proxy;
+mod tls;
+mod url;
 
-use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri};
-use ureq::tls::{PemItem, RootCerts, TlsConfig};
-use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
-use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
+use std::fmt;
+use std::io::Read;
+use std::time::{Duration, SystemTime};
+
+use ureq::SendBody;
+use ureq::http::{HeaderMap, HeaderName, HeaderValue};
+
+pub(crate) use self::options::{BadOption, Options};
+use self::proxy::Proxy;
+pub(crate) use self::url::Url;
 
 const MAX_REPLY_BYTES: u64 = 64 * 1024;
-const MAX_CA_FILE_BYTES: u64 = 4 * 1024 * 1024;
 const EXCERPT_CHARS: usize = 200;
-
-/// An `http` or `https` address. It prints as its scheme, host and port alone.
-#[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Url(Uri);
-
-impl Url {
-    /// The error says what is wrong without quoting `text`.
-    pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let uri: Uri = text
-            .trim()
-            .parse()
-            .map_err(|why| format!("not a URL: {why}"))?;
-        if !matches!(uri.scheme_str(), Some("http" | "https")) {
-            return Err("a URL must start with http:// or https://".into());
-        }
-        let host = uri.host().unwrap_or_default();
-        if host.is_empty() {
-            return Err("the URL has no host".into());
-        }
-        // `Uri` reads a bad port as no port, which would send to 80 or 443 instead.
-        let authority = uri.authority().map_or("", |authority| authority.as_str());
-        if !authority.ends_with(host) && uri.port_u16().is_none_or(|port| port == 0) {
-            return Err("the URL's port must be a number from 1 to 65535".into());
-        }
-        Ok(Self(uri))
-    }
-
-    /// The whole address, secrets included: for building another, never for a message.
-    pub(crate) fn expose(&self) -> String {
-        self.0.to_string()
-    }
-
-    /// This address, with `path` if it has none of its own.
-    pub(crate) fn or_path(self, path: &str) -> Result<Self, String> {
-        match (self.0.path(), self.0.query()) {
-            ("/", None) => Self::parse(&format!("{}{path}", self.expose().trim_end_matches('/'))),
-            _ => Ok(self),
-        }
-    }
-}
-
-impl fmt::Display for Url {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (scheme, host) = (self.0.scheme_str(), self.0.host());
-        write!(f, "{}://{}", scheme.unwrap_or(""), host.unwrap_or(""))?;
-        match self.0.port_u16() {
-            Some(port) => write!(f, ":{port}"),
-            None => Ok(()),
-        }
-    }
-}
-
-impl fmt::Debug for Url {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
 
 /// A request header that is known to be well formed. `Debug` hides its value.
 #[derive(Clone, Debug)]
@@ -103,40 +49,33 @@ impl Header {
 
 /// Posts requests, keeping connections between them. A clone shares those connections.
 ///
-/// It follows no redirect, and takes no proxy from the environment. Names are resolved for each
-/// request.
+/// It follows no redirect. Names are resolved for each request.
 #[derive(Clone)]
-pub(crate) struct Client(ureq::Agent);
+pub(crate) struct Client {
+    direct: ureq::Agent,
+    proxied: Option<(Proxy, ureq::Agent)>,
+}
 
 impl Client {
-    /// `timeout` covers a whole request, from resolving the name to the reply's last byte. The
-    /// certificates in `ca_file` replace the bundled roots. Nothing is connected yet.
-    pub(crate) fn new(
-        timeout: Duration,
-        ca_file: Option<&Path>,
-        proxy: Option<&Url>,
-    ) -> Result<Self, String> {
-        // Naming the provider leaves the process-wide default to the program.
-        #[allow(deprecated)]
-        // For lacking post-quantum key exchange; the other one builds far more C.
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(provider)
-            .root_certs(ca_file.map_or(Ok(RootCerts::WebPki), read_roots)?)
-            .build();
-        let proxy = proxy
-            .map(|url| ureq::Proxy::new(&url.expose()).map_err(|why| format!("{url}: {why}")))
-            .transpose()?;
-        let config = ureq::Agent::config_builder()
-            .timeout_global(Some(timeout))
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .user_agent(concat!("metertree/", env!("CARGO_PKG_VERSION")))
-            .tls_config(tls)
-            .proxy(proxy)
-            .build();
-        let (connector, resolver) = (DefaultConnector::new(), Lookup(DefaultResolver::default()));
-        Ok(Self(ureq::Agent::with_parts(config, connector, resolver)))
+    /// Nothing is connected yet.
+    pub(crate) fn new(options: &Options) -> Result<Self, BadOption> {
+        let tls = tls::config(options)?;
+        let agent = |proxy: Option<&Proxy>| {
+            ureq::Agent::config_builder()
+                .timeout_global(Some(options.timeout))
+                .http_status_as_error(false)
+                .max_redirects(0)
+                .user_agent(concat!("metertree/", env!("CARGO_PKG_VERSION")))
+                .tls_config(tls.clone())
+                .proxy(proxy.map(|proxy| proxy.server.clone()))
+                .build()
+                .new_agent()
+        };
+        let proxy = Proxy::choose(options, |name| std::env::var(name).ok())?;
+        Ok(Self {
+            direct: agent(None),
+            proxied: proxy.map(|proxy| (proxy.clone(), agent(Some(&proxy)))),
+        })
     }
 
     /// Any status is a reply. Of two headers with one name the later wins, so `headers` can
@@ -148,13 +87,20 @@ impl Client {
         headers: &[Header],
         body: &[u8],
     ) -> Result<Reply, Failure> {
-        let mut request = self.0.post(url.0.clone()).content_type(content_type);
+        let proxied = self.proxied.as_ref().filter(|(proxy, _)| proxy.takes(url));
+        let agent = proxied.map_or(&self.direct, |(_, agent)| agent);
+        let request = agent.post(url.0.clone()).content_type(content_type);
+        let mut request = request.header("content-length", body.len());
         if let Some(all) = request.headers_mut() {
             for Header(name, value) in headers {
                 all.insert(name, value.clone());
             }
         }
-        let response = request.send(body).map_err(|why| Failure::new(url, &why))?;
+        // ureq reads the body only once it has a connection, with its tunnel and its TLS session.
+        let mut unsent = body;
+        let response = request.send(SendBody::from_reader(&mut unsent));
+        let has_begun = body.is_empty() || unsent.len() < body.len();
+        let response = response.map_err(|why| Failure::new(url, &why, has_begun))?;
         let (head, reply) = response.into_parts();
         let mut body = Vec::new();
         // The status already says what became of the request, so a body cut short is no failure.
@@ -171,41 +117,6 @@ impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Client").finish_non_exhaustive()
     }
-}
-
-/// Reports any failed lookup as `HostNotFound`. Otherwise it is an I/O error or a timeout, like
-/// that of a request which was already sent.
-#[derive(Debug)]
-struct Lookup<R>(R);
-
-impl<R: Resolver> Resolver for Lookup<R> {
-    fn resolve(
-        &self,
-        uri: &Uri,
-        config: &ureq::config::Config,
-        timeout: NextTimeout,
-    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
-        (self.0.resolve(uri, config, timeout)).or(Err(ureq::Error::HostNotFound))
-    }
-}
-
-fn read_roots(path: &Path) -> Result<RootCerts, String> {
-    let failed = |why: &dyn fmt::Display| format!("cannot use {}: {why}", path.display());
-    let mut pem = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_CA_FILE_BYTES).read_to_end(&mut pem))
-        .map_err(|why| failed(&why))?;
-    let mut certificates = Vec::new();
-    // After a byte order mark, the parser would skip the first certificate.
-    for item in ureq::tls::parse_pem(pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem)) {
-        if let PemItem::Certificate(certificate) = item.map_err(|_| failed(&"bad PEM"))? {
-            certificates.push(certificate);
-        }
-    }
-    if certificates.is_empty() {
-        return Err(failed(&"it holds no PEM certificate"));
-    }
-    Ok(RootCerts::new_with_certs(&certificates))
 }
 
 /// What a server answered.
@@ -230,10 +141,15 @@ impl Reply {
         self.headers.get(name)?.to_str().ok()
     }
 
-    /// The wait that the server asks for, if it gives one in seconds.
+    /// The wait that the server asks for.
     pub(crate) fn retry_after(&self) -> Option<Duration> {
-        let seconds = self.header("retry-after")?.trim().parse().ok()?;
-        Some(Duration::from_secs(seconds))
+        if let Ok(seconds) = self.header("retry-after")?.trim().parse() {
+            return Some(Duration::from_secs(seconds));
+        }
+        let date = |name| httpdate::parse_http_date(self.header(name)?).ok();
+        // By the server's own clock if it tells it, since ours may differ.
+        let now = date("date").unwrap_or_else(SystemTime::now);
+        Some(date("retry-after")?.duration_since(now).unwrap_or_default())
     }
 
     /// The start of the body on one line. A server may echo a credential in it.
@@ -263,8 +179,7 @@ pub(crate) struct Failure {
 }
 
 impl Failure {
-    fn new(url: &Url, error: &ureq::Error) -> Self {
-        use io::ErrorKind::{ConnectionRefused, HostUnreachable, NetworkUnreachable};
+    fn new(url: &Url, error: &ureq::Error, has_begun: bool) -> Self {
         use ureq::Error as E;
 
         let cause = match error {
@@ -274,19 +189,36 @@ impl Failure {
             E::BadUri(_) | E::RequireHttpsOnly(_) => "the URL cannot be used".to_owned(),
             other => other.to_string(),
         };
-        let may_have_arrived = match error {
-            E::Io(why) => !matches!(
-                why.kind(),
-                ConnectionRefused | HostUnreachable | NetworkUnreachable
-            ),
-            E::HostNotFound | E::ConnectionFailed | E::ConnectProxyFailed(_) => false,
-            _ => true,
-        };
+        let may_have_arrived = has_begun && !refuses_our_certificate(error);
         Self {
             message: format!("{url}: {cause}"),
             may_have_arrived,
         }
     }
+}
+
+/// In TLS 1.3 a server says so only after the client has begun to send.
+fn refuses_our_certificate(error: &ureq::Error) -> bool {
+    use rustls::AlertDescription as A;
+
+    let ureq::Error::Io(error) = error else {
+        return false;
+    };
+    matches!(
+        error.get_ref().and_then(|inner| inner.downcast_ref()),
+        Some(rustls::Error::AlertReceived(
+            A::CertificateRequired
+                | A::BadCertificate
+                | A::UnsupportedCertificate
+                | A::CertificateExpired
+                | A::CertificateRevoked
+                | A::CertificateUnknown
+                | A::UnknownCA
+                | A::AccessDenied
+                | A::DecryptError
+                | A::HandshakeFailure
+        ))
+    )
 }
 
 impl fmt::Display for Failure {
@@ -297,9 +229,12 @@ impl fmt::Display for Failure {
 
 #[cfg(test)]
 mod tests {
-    use std::io::{BufRead, BufReader, Write};
+    use std::io::{self, BufRead, BufReader, Write};
     use std::net::{TcpListener, TcpStream};
     use std::thread::{self, JoinHandle};
+
+    use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
+    use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 
     use super::*;
 
@@ -318,7 +253,7 @@ mod tests {
     }
 
     fn client(seconds: u64) -> Client {
-        Client::new(Duration::from_secs(seconds), None, None).unwrap()
+        Client::new(&Options::new(Duration::from_secs(seconds))).unwrap()
     }
 
     #[test]
@@ -333,27 +268,6 @@ mod tests {
         for (name, value) in [("a", "secret\r\nb: c"), ("a secret", "")] {
             assert!(!Header::new(name, value).unwrap_err().contains("secret"));
         }
-    }
-
-    #[test]
-    fn bad_urls_are_refused_unquoted() {
-        for bad in [
-            "secret",
-            "ftp://h/secret",
-            "http://:1/secret",
-            "http://h:99999/secret",
-            "http://h:0/secret",
-            "http://h/a secret",
-        ] {
-            assert!(!Url::parse(bad).unwrap_err().contains("secret"), "{bad}");
-        }
-    }
-
-    #[test]
-    fn a_path_is_added_only_where_there_is_none() {
-        let full = |text| Url::parse(text).unwrap().or_path("/v1").unwrap().expose();
-        assert_eq!(full("http://h:1"), "http://h:1/v1");
-        assert_eq!(full("http://h:1/own"), "http://h:1/own");
     }
 
     #[test]
@@ -392,37 +306,93 @@ mod tests {
         impl Resolver for NoNameServer {
             fn resolve(
                 &self,
-                _: &Uri,
+                _: &ureq::http::Uri,
                 _: &ureq::config::Config,
                 _: NextTimeout,
             ) -> Result<ResolvedSocketAddrs, ureq::Error> {
                 Err(io::Error::other("in any language").into())
             }
         }
-        let agent = ureq::Agent::with_parts(
-            Default::default(),
-            DefaultConnector::new(),
-            Lookup(NoNameServer),
-        );
+        let agent =
+            ureq::Agent::with_parts(Default::default(), DefaultConnector::new(), NoNameServer);
         let url = Url::parse("http://127.0.0.1:1").unwrap();
-        let failure = Client(agent).post(&url, "a/b", &[], b"").unwrap_err();
-        assert_eq!(failure.to_string(), format!("{url}: host not found"));
+        let client = Client {
+            direct: agent,
+            proxied: None,
+        };
+        let failure = client.post(&url, "a/b", &[], b"x").unwrap_err();
+        assert_eq!(failure.to_string(), format!("{url}: in any language"));
         assert!(!failure.may_have_arrived);
+    }
+
+    #[test]
+    fn a_request_has_not_arrived_if_the_handshake_fails_or_stalls() {
+        for answer in [&b"HTTP/1.1 400 Not TLS\r\n\r\n"[..], b""] {
+            let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+            let url = Url::parse(&format!("https://{}", listener.local_addr().unwrap())).unwrap();
+            let _server = thread::spawn(move || {
+                let mut stream = listener.accept()?.0;
+                stream.write_all(answer)?;
+                io::copy(&mut stream, &mut io::sink())
+            });
+            let failure = client(1).post(&url, "a/b", &[], b"x").unwrap_err();
+            assert!(!failure.may_have_arrived, "{failure}");
+        }
+    }
+
+    #[test]
+    fn a_request_may_have_arrived_if_the_server_hangs_up_after_it() {
+        let (url, _server) = serve(|_| Ok(()));
+        let failure = client(30).post(&url, "a/b", &[], b"x").unwrap_err();
+        assert!(failure.may_have_arrived, "{failure}");
+    }
+
+    #[test]
+    fn a_date_to_retry_at_is_read_by_the_servers_clock() {
+        let wait = |headers: &[(&'static str, &'static str)]| {
+            let header = |&(name, value): &(&'static str, &'static str)| {
+                (
+                    HeaderName::from_static(name),
+                    HeaderValue::from_static(value),
+                )
+            };
+            let reply = Reply {
+                status: 503,
+                headers: headers.iter().map(header).collect(),
+                body: Vec::new(),
+            };
+            reply.retry_after().map(|wait| wait.as_secs())
+        };
+        let retry = ("retry-after", "Mon, 01 Jan 2024 00:01:30 GMT");
+        assert_eq!(
+            wait(&[retry, ("date", "Mon, 01 Jan 2024 00:00:00 GMT")]),
+            Some(90)
+        );
+        assert_eq!(wait(&[retry]), Some(0));
+        assert_eq!(wait(&[("retry-after", "soon")]), None);
     }
 
     #[test]
     fn a_proxy_is_asked_for_a_tunnel() {
         let (proxy, server) = serve(|stream| stream.write_all(b"HTTP/1.1 403 No\r\n\r\n"));
-        let client = Client::new(Duration::from_secs(30), None, Some(&proxy)).unwrap();
-        let failure = client.post(&proxy, "a/b", &[], b"").unwrap_err();
+        let options = Options {
+            proxy: Some(proxy.clone()),
+            ..Options::new(Duration::from_secs(30))
+        };
+        let client = Client::new(&options).unwrap();
+        let failure = client.post(&proxy, "a/b", &[], b"x").unwrap_err();
         assert!(!failure.may_have_arrived, "{failure}");
         assert!(server.join().unwrap().starts_with("CONNECT 127.0.0.1:"));
     }
 
     #[test]
     fn a_ca_file_must_hold_a_certificate() {
-        let manifest = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml"));
-        let error = Client::new(Duration::from_secs(1), Some(manifest), None).unwrap_err();
-        assert!(error.ends_with("Cargo.toml: it holds no PEM certificate"));
+        let options = Options {
+            ca_file: Some(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml").into()),
+            ..Options::new(Duration::from_secs(1))
+        };
+        let BadOption { key, why } = Client::new(&options).unwrap_err();
+        assert_eq!(key, "ca-file");
+        assert!(why.ends_with("Cargo.toml: it holds no PEM certificate"));
     }
 }
