@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use crate::id::text::is_unprintable;
+
 /// Shows as nothing, and breaks up syntax that has no escape.
 const BREAK: char = '\u{200b}';
 
@@ -21,7 +23,7 @@ pub(super) enum Markup {
 
 impl Markup {
     pub(super) fn escape(self, text: &str) -> String {
-        let is_printable = |c: char| !c.is_control() || matches!(c, '\n' | '\t');
+        let is_printable = |c: char| !is_unprintable(c) || matches!(c, '\n' | '\t');
         let chars = text.chars().map(|c| if is_printable(c) { c } else { ' ' });
         let chars: Vec<_> = chars.collect();
         let mut out = String::with_capacity(text.len());
