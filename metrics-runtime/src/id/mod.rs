@@ -13,5 +13,7 @@ pub use scope::Level;
 pub(crate) use scope::{Scope, Step};
 pub(crate) use series::Descriptor;
 pub use series::{Kind, SeriesId};
+#[cfg(feature = "tower")]
+pub(crate) use spec::Convention;
 pub(crate) use spec::Options;
 pub use spec::Spec;

@@ -182,7 +182,8 @@ impl SeriesId {
                 .label_keys
                 .iter()
                 .map(|key| &**key)
-                .zip(self.label_values()),
+                .zip(self.label_values())
+                .filter(|(_, value)| options.convention.is_none() || !value.is_empty()),
         )
     }
 

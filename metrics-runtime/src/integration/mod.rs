@@ -1,7 +1,7 @@
 //! Bridges to other crates and to the operating system, each behind its own feature.
 
 #[cfg(any(feature = "tower", feature = "tracing"))]
-mod identity;
+mod calls;
 #[cfg(feature = "metrics")]
 pub mod metrics;
 #[cfg(feature = "process")]

@@ -1,5 +1,9 @@
 //! The integrations, each against the real crate.
 
+#[cfg(feature = "tower")]
+mod grpc;
+#[cfg(feature = "tower")]
+mod http;
 #[cfg(feature = "metrics")]
 mod metrics;
 #[cfg(all(feature = "process", target_os = "linux"))]
@@ -8,6 +12,9 @@ mod process;
 mod tower;
 #[cfg(feature = "tracing")]
 mod tracing;
+
+#[global_allocator]
+static ALLOCATOR: metertree_tests::allocator::Counting = metertree_tests::allocator::Counting;
 
 /// The series whose names end in `suffix`, as sorted `series value` lines.
 #[cfg(any(feature = "tower", feature = "tracing"))]

@@ -16,6 +16,11 @@ use tower::{Layer, ServiceExt, service_fn};
 use crate::readings;
 
 fn shop(registry: &Registry) -> Router {
+    let layer = MetricsLayer::server("shop").route(MatchedPath::as_str);
+    routes().layer(layer.instance("s1").registry(registry.clone()))
+}
+
+pub fn routes() -> Router {
     async fn panics() {
         panic!("a handler's bug");
     }
@@ -30,15 +35,9 @@ fn shop(registry: &Registry) -> Router {
         .route("/stuck", get(pending::<()>))
         .route("/panics", get(panics))
         .nest("/admin", admin)
-        .layer(
-            MetricsLayer::server("shop")
-                .route(MatchedPath::as_str)
-                .instance("s1")
-                .registry(registry.clone()),
-        )
 }
 
-fn request(method: &str, uri: &str) -> Request<Body> {
+pub fn request(method: &str, uri: &str) -> Request<Body> {
     Request::builder()
         .method(method)
         .uri(uri)
@@ -47,10 +46,10 @@ fn request(method: &str, uri: &str) -> Request<Body> {
 }
 
 /// `series count errors panics cancelled`
-fn requests(registry: &Registry) -> Vec<String> {
+pub fn requests(registry: &Registry) -> Vec<String> {
     let mut lines: Vec<String> = (registry.snapshot().iter())
         .filter_map(|series| {
-            let calls = series.total().calls()?;
+            let calls = series.total().calls().filter(|calls| calls.count() > 0)?;
             Some(format!(
                 "{} {} {} {} {}",
                 series.id(),
@@ -264,4 +263,18 @@ rules:
         pipeline.tick(clock.advance(Duration::from_secs(60)));
         assert_eq!(metertree::alarm::firing(&registry).len(), firing);
     }
+}
+
+#[test]
+fn the_types_of_a_named_layer_need_no_further_parameter() {
+    use metertree::tower::{MetricsService, ResponseFuture};
+    use tower::Service;
+
+    let layer: MetricsLayer = MetricsLayer::server("shop").registry(Registry::new());
+    let mut service: MetricsService<Router> = layer.layer(routes());
+    let future: ResponseFuture<_> = service.call(request("GET", "/items/1"));
+    let response: Response<Body> = futures_util::FutureExt::now_or_never(future)
+        .unwrap()
+        .unwrap();
+    assert_eq!(response.status(), 200);
 }

@@ -133,3 +133,45 @@ fn client_spans_are_sent_calls_or_database_access() {
     );
     assert_eq!(readings(&registry, "service_cpm"), [""; 0]);
 }
+
+#[test]
+fn a_grpc_status_decides_the_outcome_under_old_and_new_names() {
+    let registry = calls_of(|| {
+        for code in [0, 5, 13, 14] {
+            drop(info_span!(
+                "call",
+                otel.kind = "server",
+                rpc.service = "shop.Cart",
+                rpc.method = "Add",
+                rpc.grpc.status_code = code
+            ));
+        }
+        for status in ["OK", "NOT_FOUND", "NotFound", "Ok", "Unavailable"] {
+            drop(info_span!(
+                "call",
+                otel.kind = "client",
+                service.peer.name = "bank",
+                rpc.system.name = "grpc",
+                rpc.response.status_code = status
+            ));
+        }
+        drop(info_span!(
+            "call",
+            otel.kind = "server",
+            rpc.system.name = "jsonrpc",
+            rpc.method = "ping",
+            rpc.status_code = 2
+        ));
+    });
+    assert_eq!(
+        readings(&registry, "endpoint_sla"),
+        [
+            "endpoint_sla{service=shop,endpoint=ping} 10000",
+            "endpoint_sla{service=shop,endpoint=shop.Cart/Add} 5000",
+        ]
+    );
+    assert_eq!(
+        readings(&registry, "service_relation_client_call_sla"),
+        ["service_relation_client_call_sla{service=shop,dest_service=bank} 4000"]
+    );
+}

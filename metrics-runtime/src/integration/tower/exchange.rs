@@ -1,204 +1,128 @@
 //! One request in progress, which records itself when it is dropped.
 
-use std::fmt::Write;
+use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::{Extensions, Request, StatusCode, Uri};
+use http::header::{CONTENT_TYPE, HeaderName};
+use http::{HeaderMap, StatusCode};
 
+use super::endpoint::Endpoint;
 use crate::clock::Stopwatch;
 use crate::data::Outcome;
-use crate::family::Family;
-use crate::id::{Spec, text};
-use crate::integration::identity::{FIRST_FAILURE, Identity};
-use crate::metric::{Function, Gauge};
-use crate::oal::{Call, Peer, RequestType, Stock};
-use crate::registry::Registry;
+use crate::integration::calls::GrpcStatus;
 
-/// Any token is a valid method, so all but these share one label value.
-const METHODS: [&str; 9] = [
-    "GET", "POST", "PUT", "DELETE", "PATCH", "HEAD", "OPTIONS", "CONNECT", "TRACE",
-];
-
-type Route = dyn for<'a> Fn(&'a Uri, &'a Extensions) -> Option<&'a str> + Send + Sync;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Side {
-    Server,
-    Client,
-}
-
-#[derive(Clone)]
-pub(super) struct Settings {
-    pub(super) side: Side,
-    pub(super) identity: Identity,
-    pub(super) registry: Option<Registry>,
-    pub(super) route: Arc<Route>,
-}
-
-pub(super) struct Recorder {
-    settings: Settings,
-    requests: Requests,
-    in_flight: Gauge,
-    stock: Stock,
-    stopwatch: &'static Stopwatch,
-}
-
-enum Requests {
-    Served(Family<Function, 3>),
-    Sent(Family<Function, 4>),
-}
-
-impl Recorder {
-    pub(super) fn new(settings: Settings) -> Self {
-        let registry = settings
-            .registry
-            .as_ref()
-            .unwrap_or_else(|| Registry::global());
-        let mut spec =
-            Spec::new("requests").help("HTTP requests, timed to the head of the response.");
-        spec.options.timed = true;
-        let group;
-        let requests = match settings.side {
-            Side::Server => {
-                group = registry.root().group("http.server");
-                Requests::Served(group.metric(spec.labels(["method", "route", "status"])))
-            }
-            Side::Client => {
-                group = registry.root().group("http.client");
-                Requests::Sent(group.metric(spec.labels(["peer", "method", "route", "status"])))
-            }
-        };
-        let in_flight =
-            group.gauge(Spec::new("in_flight").help("HTTP requests without a response yet."));
-        Self {
-            requests,
-            in_flight,
-            stock: Stock::register(registry),
-            stopwatch: Stopwatch::get(),
-            settings,
-        }
-    }
-}
+static GRPC_STATUS: HeaderName = HeaderName::from_static("grpc-status");
 
 pub(super) struct Exchange {
-    recorder: Arc<Recorder>,
-    method: &'static str,
-    /// `GET:/orders/{id}`, as SkyWalking names endpoints.
-    endpoint: String,
-    /// Empty on a server.
-    peer: String,
+    endpoint: Arc<Endpoint>,
     started: u64,
     /// What the request will have come to if it is dropped now.
-    outcome: Outcome,
-    status: Option<StatusCode>,
+    ending: Ending,
+}
+
+pub(super) struct Ending {
+    pub(super) outcome: Outcome,
+    pub(super) status: Option<StatusCode>,
+    pub(super) grpc: Option<GrpcStatus>,
 }
 
 impl Exchange {
-    pub(super) fn begin<B>(recorder: Arc<Recorder>, request: &Request<B>) -> Self {
-        let method = METHODS
-            .into_iter()
-            .find(|known| request.method() == known)
-            .unwrap_or("OTHER");
-        let route =
-            (recorder.settings.route)(request.uri(), request.extensions()).unwrap_or("unmatched");
-        let endpoint = [method, ":", text::cut(route)].concat();
-        let peer = if recorder.settings.side == Side::Client {
-            peer(request.uri())
-        } else {
-            String::new()
-        };
-        recorder.in_flight.add(1);
-        let started = recorder.stopwatch.start();
+    pub(super) fn begin(endpoint: Arc<Endpoint>, _headers: &HeaderMap) -> Self {
+        endpoint.active.add(1);
         Self {
-            recorder,
-            method,
             endpoint,
-            peer,
-            started,
-            outcome: Outcome::Cancelled,
-            status: None,
+            started: Stopwatch::get().start(),
+            ending: Ending {
+                outcome: Outcome::Cancelled,
+                status: None,
+                grpc: None,
+            },
         }
     }
 
     /// Runs the inner service's code. If that panics, the outcome stays a panic.
     pub(super) fn watch<T>(&mut self, inner: impl FnOnce() -> T) -> T {
-        self.outcome = Outcome::Panic;
+        let before = mem::replace(&mut self.ending.outcome, Outcome::Panic);
         let result = inner();
-        self.outcome = Outcome::Cancelled;
+        self.ending.outcome = before;
         result
     }
 
-    /// Without a status, the service returned an error.
-    pub(super) fn finish(mut self, status: Option<StatusCode>) {
-        let succeeded = status.is_some_and(|status| status.as_u16() < FIRST_FAILURE);
-        self.outcome = if succeeded {
-            Outcome::Ok
-        } else {
-            Outcome::Error
+    pub(super) fn saw_head(&mut self, status: StatusCode, headers: &HeaderMap) {
+        self.ending.status = Some(status);
+        self.decide(self.endpoint.is_failure(status));
+        if let Some(grpc) = grpc_status(headers).filter(|_| status == StatusCode::OK) {
+            self.saw_grpc(grpc);
+        }
+    }
+
+    /// Goes on if the head leaves a gRPC status to come, and otherwise ends here.
+    pub(super) fn until_trailers(mut self, head: &HeaderMap) -> Option<Self> {
+        // gRPC-Web, whose type begins alike, hides its trailers in the body.
+        let subtype = (head.get(CONTENT_TYPE)?.as_bytes()).strip_prefix(b"application/grpc")?;
+        let is_grpc = matches!(subtype, [] | [b'+' | b';', ..]);
+        if !is_grpc || self.ending.grpc.is_some() || self.ending.status != Some(StatusCode::OK) {
+            return None;
+        }
+        self.ending.outcome = Outcome::Cancelled;
+        Some(self)
+    }
+
+    /// A gRPC call that ends without a status has failed.
+    pub(super) fn saw_end(&mut self, trailers: Option<&HeaderMap>) {
+        self.saw_grpc(
+            trailers
+                .and_then(grpc_status)
+                .unwrap_or(GrpcStatus::UNKNOWN),
+        );
+    }
+
+    /// The service or the body returned `Err`.
+    pub(super) fn saw_error(&mut self) {
+        self.decide(true);
+    }
+
+    fn saw_grpc(&mut self, status: GrpcStatus) {
+        self.ending.grpc = Some(status);
+        self.decide(status.is_failure(self.endpoint.side()));
+    }
+
+    fn decide(&mut self, has_failed: bool) {
+        self.ending.outcome = match has_failed {
+            true => Outcome::Error,
+            false => Outcome::Ok,
         };
-        self.status = status;
     }
 }
 
 impl Drop for Exchange {
     fn drop(&mut self) {
-        let Recorder {
-            settings,
-            requests,
-            in_flight,
-            stock,
-            stopwatch,
-        } = &*self.recorder;
-        let nanos = stopwatch.nanos_since(self.started);
-        in_flight.sub(1);
-
-        let (route, latency) = (
-            &self.endpoint[self.method.len() + 1..],
-            Duration::from_nanos(nanos),
-        );
-        let (status, own) = (
-            self.status.as_ref().map_or("none", StatusCode::as_str),
-            settings.identity.peer(),
-        );
-        let call = match requests {
-            Requests::Served(requests) => {
-                requests
-                    .with([self.method, route, status])
-                    .record(nanos, self.outcome);
-                Call::served(own.endpoint(&self.endpoint), latency)
-            }
-            Requests::Sent(requests) => {
-                requests
-                    .with([&*self.peer, self.method, route, status])
-                    .record(nanos, self.outcome);
-                Call::sent(
-                    own,
-                    Peer::service(&self.peer)
-                        .endpoint(&self.endpoint)
-                        .inferred(),
-                    latency,
-                )
-            }
-        };
-        let tags = [("http.method", self.method)];
-        let call = call
-            .request_type(RequestType::Http)
-            .success(self.outcome == Outcome::Ok)
-            .tags(&tags);
-        stock.dispatch(
-            &self
-                .status
-                .map_or(call, |status| call.http_status(status.as_u16())),
-        );
+        let (endpoint, ending) = (&*self.endpoint, &self.ending);
+        let nanos = Stopwatch::get().nanos_since(self.started);
+        endpoint.with_series(ending, |series| series.record(nanos, ending.outcome));
+        endpoint.active.add(-1);
+        endpoint.dispatch(ending, Duration::from_nanos(nanos));
     }
 }
 
-/// Host and port only: the rest of an authority may hold a password.
-fn peer(uri: &Uri) -> String {
-    let mut peer = uri.host().unwrap_or("unknown").to_owned();
-    if let Some(port) = uri.port_u16() {
-        let _ = write!(peer, ":{port}");
+impl Ending {
+    /// The label `error.type`, which is empty for a success.
+    pub(super) fn error_type(&self) -> &str {
+        match (self.outcome, self.grpc, &self.status) {
+            (Outcome::Ok, ..) => "",
+            (Outcome::Error, Some(grpc), _) => grpc.name(),
+            (Outcome::Error, _, Some(status)) if !status.is_success() => status.as_str(),
+            (Outcome::Error, ..) => "_OTHER",
+            (outcome, ..) => outcome.as_str(),
+        }
     }
-    peer
+}
+
+fn grpc_status(headers: &HeaderMap) -> Option<GrpcStatus> {
+    let text = headers.get(&GRPC_STATUS)?.to_str().ok();
+    Some(
+        text.and_then(GrpcStatus::parse)
+            .unwrap_or(GrpcStatus::UNKNOWN),
+    )
 }

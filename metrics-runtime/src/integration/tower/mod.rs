@@ -1,30 +1,30 @@
-//! A [`tower`](https://docs.rs/tower) layer that measures HTTP servers and clients.
+//! A [`tower`](https://docs.rs/tower) layer that measures HTTP and gRPC servers and clients.
 //!
 //! With axum it is one line, which must come after the routes:
 //!
 //! ```text
-//! router.layer(MetricsLayer::server("shop").route(MatchedPath::as_str))
+//! router.layer(MetricsLayer::http_server().route(MatchedPath::as_str))
 //! ```
-//!
-//! It records `http.server.requests{method, route, status}` and `http.server.in_flight`, or
-//! `http.client.requests{peer, method, route, status}` and `http.client.in_flight`. Each request is
-//! also a [`Call`](crate::oal::Call), so the stock metrics and the alarm rules on them work.
 
+mod endpoint;
 mod exchange;
+mod series;
+mod service;
 
 use std::fmt;
-use std::pin::Pin;
+use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll};
 
-use http::{Extensions, Request, Response, Uri};
-use pin_project_lite::pin_project;
+use http::{Extensions, Uri};
 use tower_layer::Layer;
-use tower_service::Service;
 
-use self::exchange::{Exchange, Recorder, Settings, Side};
-use super::identity::Identity;
+use self::endpoint::Endpoints;
+use self::series::Names;
+pub use self::service::{MetricsService, ResponseBody, ResponseFuture};
+use super::calls::Side;
 use crate::registry::Registry;
+
+type Route = dyn for<'a> Fn(&'a Uri, &'a Extensions) -> Option<&'a str> + Send + Sync;
 
 /// Wraps services in a [`MetricsService`].
 ///
@@ -34,53 +34,84 @@ use crate::registry::Registry;
 /// /// A request extension, as axum's `MatchedPath` is.
 /// struct Template(&'static str);
 ///
-/// let server = MetricsLayer::server("shop").instance("pod-1").route(|template: &Template| template.0);
-/// let client = MetricsLayer::client("shop").route_with(|uri, _| uri.path().starts_with("/pay").then_some("/pay"));
+/// let server = MetricsLayer::http_server().route(|template: &Template| template.0);
+/// let client = MetricsLayer::http_client().route_with(|uri, _| uri.path().starts_with("/pay").then_some("/pay"));
 /// ```
 #[derive(Clone)]
 #[must_use]
-pub struct MetricsLayer {
+pub struct MetricsLayer<U = Head> {
     settings: Settings,
     /// Made once the settings are final. Routers apply a layer many times, some for each request.
-    recorder: Arc<OnceLock<Arc<Recorder>>>,
+    endpoints: Arc<OnceLock<Arc<Endpoints>>>,
+    until: PhantomData<U>,
 }
 
-impl MetricsLayer {
-    /// For the requests that the service of this name receives.
+/// Marks a layer that stops at the head of a response, and leaves the type of its body as it is.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Head;
+
+/// Marks a layer that wraps each body in a [`ResponseBody`], to follow gRPC calls to their trailers.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Trailers;
+
+#[derive(Clone)]
+struct Settings {
+    side: Side,
+    names: Names,
+    service: Option<String>,
+    instance: Option<String>,
+    registry: Option<Registry>,
+    route: Arc<Route>,
+}
+
+impl MetricsLayer<Trailers> {
+    /// Records `http.server.request.duration` and `http.server.active_requests`, as OpenTelemetry's
+    /// conventions name them.
+    pub fn http_server() -> Self {
+        Self::new(Side::Server, Names::Conventional)
+    }
+
+    /// Records `http.client.request.duration` and `http.client.active_requests`, by the URI's host
+    /// and port.
+    pub fn http_client() -> Self {
+        Self::new(Side::Client, Names::Conventional)
+    }
+}
+
+impl MetricsLayer<Head> {
+    /// Records `http.server.requests`, `http.server.in_flight` and the [`calls`](Self::calls) of
+    /// this service. Stock dashboards know the names of [`MetricsLayer::http_server`] instead.
     pub fn server(service: impl Into<String>) -> Self {
-        Self::new(Side::Server, service.into())
+        Self::new(Side::Server, Names::Short).calls(service)
     }
 
-    /// For the requests that the service of this name sends. The peer is the URI's host and port.
+    /// The same for the requests that this service sends. The peer is the URI's host and port.
     pub fn client(service: impl Into<String>) -> Self {
-        Self::new(Side::Client, service.into())
+        Self::new(Side::Client, Names::Short).calls(service)
     }
+}
 
-    fn new(side: Side, service: String) -> Self {
+impl<U> MetricsLayer<U> {
+    fn new(side: Side, names: Names) -> Self {
         let settings = Settings {
             side,
-            identity: Identity::new(service),
+            names,
+            service: None,
+            instance: None,
             registry: None,
             route: Arc::new(|_, _| None),
         };
         Self {
             settings,
-            recorder: Arc::default(),
+            endpoints: Arc::default(),
+            until: PhantomData,
         }
     }
 
-    /// Names this instance of the service. The default is the host's name.
-    pub fn instance(self, name: impl Into<String>) -> Self {
-        self.with(|settings| settings.identity.instance = name.into())
-    }
-
-    /// Records into this registry instead of the global one.
-    pub fn registry(self, registry: Registry) -> Self {
-        self.with(|settings| settings.registry = Some(registry))
-    }
-
-    /// Reads the route template from the request extension `T`. Requests without one have the
-    /// route `unmatched`: a path is never used, since anybody can make up paths.
+    /// Reads the route template from the request extension `T`. A request without one has no
+    /// route: its path is never used, since anybody can make up paths.
     pub fn route<T: Send + Sync + 'static>(self, template: fn(&T) -> &str) -> Self {
         self.route_with(move |_, extensions| extensions.get().map(template))
     }
@@ -93,103 +124,43 @@ impl MetricsLayer {
         self.with(|settings| settings.route = Arc::new(template))
     }
 
+    /// Also records each request as a [`Call`](crate::oal::Call) of the service of this name, for
+    /// SkyWalking's stock metrics and the alarm rules on them.
+    pub fn calls(self, service: impl Into<String>) -> Self {
+        self.with(|settings| settings.service = Some(service.into()))
+    }
+
+    /// Names this instance of the service in those calls. The default is the host's name.
+    pub fn instance(self, name: impl Into<String>) -> Self {
+        self.with(|settings| settings.instance = Some(name.into()))
+    }
+
+    /// Records into this registry instead of the global one.
+    pub fn registry(self, registry: Registry) -> Self {
+        self.with(|settings| settings.registry = Some(registry))
+    }
+
     fn with(mut self, change: impl FnOnce(&mut Settings)) -> Self {
         change(&mut self.settings);
-        Self {
-            settings: self.settings,
-            recorder: Arc::default(),
-        }
+        self.endpoints = Arc::default();
+        self
     }
 }
 
-impl<S> Layer<S> for MetricsLayer {
-    type Service = MetricsService<S>;
+impl<S, U> Layer<S> for MetricsLayer<U> {
+    type Service = MetricsService<S, U>;
 
-    fn layer(&self, inner: S) -> MetricsService<S> {
-        let recorder = self
-            .recorder
-            .get_or_init(|| Arc::new(Recorder::new(self.settings.clone())));
-        MetricsService {
-            inner,
-            recorder: recorder.clone(),
-        }
+    fn layer(&self, inner: S) -> Self::Service {
+        let endpoints = (self.endpoints).get_or_init(|| Arc::new(Endpoints::new(&self.settings)));
+        MetricsService::new(inner, endpoints.clone())
     }
 }
 
-impl fmt::Debug for MetricsLayer {
+impl<U> fmt::Debug for MetricsLayer<U> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("MetricsLayer")
-            .field(&self.settings.side)
-            .field(&self.settings.identity)
-            .finish()
-    }
-}
-
-/// Measures each request from its `call` to the head of its response.
-#[derive(Clone)]
-pub struct MetricsService<S> {
-    inner: S,
-    recorder: Arc<Recorder>,
-}
-
-impl<S, In, Out> Service<Request<In>> for MetricsService<S>
-where
-    S: Service<Request<In>, Response = Response<Out>>,
-{
-    type Response = S::Response;
-    type Error = S::Error;
-    type Future = ResponseFuture<S::Future>;
-
-    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
-        self.inner.poll_ready(context)
-    }
-
-    fn call(&mut self, request: Request<In>) -> Self::Future {
-        let mut exchange = Exchange::begin(self.recorder.clone(), &request);
-        ResponseFuture {
-            inner: exchange.watch(|| self.inner.call(request)),
-            exchange: Some(exchange),
-        }
-    }
-}
-
-impl<S: fmt::Debug> fmt::Debug for MetricsService<S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("MetricsService").field(&self.inner).finish()
-    }
-}
-
-pin_project! {
-    /// The future of a [`MetricsService`]. Dropped unfinished, its request counts as cancelled.
-    #[must_use = "futures do nothing unless polled"]
-    pub struct ResponseFuture<F> {
-        #[pin]
-        inner: F,
-        exchange: Option<Exchange>,
-    }
-}
-
-impl<F, Out, E> Future for ResponseFuture<F>
-where
-    F: Future<Output = Result<Response<Out>, E>>,
-{
-    type Output = F::Output;
-
-    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
-        let this = self.project();
-        let Some(exchange) = this.exchange else {
-            return this.inner.poll(context);
-        };
-        let result = std::task::ready!(exchange.watch(|| this.inner.poll(context)));
-        if let Some(exchange) = this.exchange.take() {
-            exchange.finish(result.as_ref().ok().map(Response::status));
-        }
-        Poll::Ready(result)
-    }
-}
-
-impl<F> fmt::Debug for ResponseFuture<F> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ResponseFuture").finish_non_exhaustive()
+        f.debug_struct("MetricsLayer")
+            .field("side", &self.settings.side)
+            .field("calls", &self.settings.service)
+            .finish_non_exhaustive()
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tracing::field::{Field, Visit};
 use tracing::span::Attributes;
 
-use crate::integration::identity::FIRST_FAILURE;
+use crate::integration::calls::{FIRST_FAILURE, GrpcStatus, Side};
 use crate::oal::{Call, Peer, RequestType, Stock};
 
 const KIND: &str = "otel.kind";
@@ -21,6 +21,10 @@ enum Key {
     Route,
     HttpStatus,
     GrpcStatus,
+    RpcStatus,
+    RpcSystem,
+    RpcService,
+    RpcMethod,
     PeerService,
     Address,
     Port,
@@ -37,10 +41,14 @@ impl Key {
             "otel.status_code" => Self::Status,
             "error" | "error.type" => Self::Error,
             "http.request.method" | "http.method" => Self::Method,
-            "http.route" => Self::Route,
+            "http.route" | "url.template" => Self::Route,
             "http.response.status_code" | "http.status_code" => Self::HttpStatus,
             "rpc.grpc.status_code" => Self::GrpcStatus,
-            "peer.service" => Self::PeerService,
+            "rpc.status_code" | "rpc.response.status_code" => Self::RpcStatus,
+            "rpc.system.name" | "rpc.system" => Self::RpcSystem,
+            "rpc.service" => Self::RpcService,
+            "rpc.method" => Self::RpcMethod,
+            "service.peer.name" | "peer.service" => Self::PeerService,
             "server.address" => Self::Address,
             "server.port" => Self::Port,
             "db.system.name" | "db.system" => Self::Database,
@@ -88,10 +96,15 @@ impl CallSpan {
             self.joined(Key::Method, Key::Route),
             self.joined(Key::Address, Key::Port),
         );
+        let rpc_method = self.get(Key::RpcMethod).map(|method| {
+            let service = self.get(Key::RpcService);
+            service.map_or(method.to_owned(), |service| format!("{service}/{method}"))
+        });
         let endpoint = endpoint
             .as_deref()
             .or(self.get(Key::Route))
             .or(self.get(Key::Name))
+            .or(rpc_method.as_deref())
             .unwrap_or(span_name);
         let address = address
             .as_deref()
@@ -110,7 +123,12 @@ impl CallSpan {
             served
         };
         let sent = Call::sent(own, other.endpoint(endpoint), latency);
-        let mut call = match self.get(Key::Kind).map(str::to_ascii_lowercase).as_deref() {
+        let kind = self.get(Key::Kind).map(str::to_ascii_lowercase);
+        let side = match kind.as_deref() {
+            Some("server" | "consumer") => Side::Server,
+            _ => Side::Client,
+        };
+        let mut call = match kind.as_deref() {
             Some("server") => served,
             Some("consumer") => served.request_type(RequestType::Mq),
             Some("client") if self.get(Key::Database).is_some() => {
@@ -132,10 +150,21 @@ impl CallSpan {
         if let Some(status) = status {
             call = call.http_status(status);
         }
-        if let Some(status) = self.get(Key::GrpcStatus) {
-            call = call.rpc_status(status).request_type(RequestType::Grpc);
+        let rpc_status = self.get(Key::GrpcStatus).or(self.get(Key::RpcStatus));
+        if let Some(status) = rpc_status {
+            call = call.rpc_status(status);
         }
-        let failed = self.get(Key::Error).is_some_and(|error| error != "false")
+        // Other systems have statuses of their own.
+        let is_grpc = match self.get(Key::RpcSystem) {
+            Some(system) if self.get(Key::GrpcStatus).is_none() => system == "grpc",
+            _ => rpc_status.is_some(),
+        };
+        if is_grpc {
+            call = call.request_type(RequestType::Grpc);
+        }
+        let grpc_status = rpc_status.filter(|_| is_grpc).and_then(GrpcStatus::parse);
+        let failed = grpc_status.is_some_and(|status| status.is_failure(side))
+            || self.get(Key::Error).is_some_and(|error| error != "false")
             || self
                 .get(Key::Status)
                 .is_some_and(|status| status.eq_ignore_ascii_case("error"))

@@ -15,7 +15,7 @@ use tracing_subscriber::layer::{Context, Layer};
 use tracing_subscriber::registry::LookupSpan;
 
 use self::fields::CallSpan;
-use super::identity::Identity;
+use super::calls::Identity;
 use crate::clock::Stopwatch;
 use crate::metric::Timer;
 use crate::oal::Stock;
