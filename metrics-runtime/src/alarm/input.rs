@@ -2,10 +2,8 @@
 
 use std::fmt;
 
+use crate::data::number::{AGGREGATED_RANKS, PERCENTILE_LABEL};
 use crate::data::{Selector, SeriesId, Statistic, glob_matches};
-
-/// The percentiles that a list of thresholds, and `{_='0'}` to `{_='4'}`, stand for.
-pub(super) const RANKS: [&str; 5] = ["50", "75", "90", "95", "99"];
 
 /// Stands for the label of a value's parts, whatever its key.
 pub(super) const ANY_KEY: &str = "_";
@@ -126,7 +124,9 @@ impl Choice {
         if self.key != ANY_KEY {
             return self.key == key && self.allows(value);
         }
-        match RANKS.iter().position(|rank| key == "p" && *rank == value) {
+        // SkyWalking once numbered the percentiles, from `{_='0'}` to `{_='4'}`.
+        let is_rank = |rank: &u8| key == PERCENTILE_LABEL && rank.to_string() == value;
+        match AGGREGATED_RANKS.iter().position(is_rank) {
             Some(index) => self.allows(&index.to_string()),
             None => self.allows(value),
         }

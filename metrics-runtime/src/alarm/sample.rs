@@ -6,6 +6,7 @@ use super::input::{ANY_KEY, Choice};
 use super::unit::Scale;
 use super::window::Label;
 use crate::Registry;
+use crate::data::number::PERCENTILE_LABEL;
 use crate::data::{Datum, Kind, Series, SeriesId, Statistic, Value};
 use crate::oal;
 
@@ -79,7 +80,7 @@ pub(super) struct Sample {
 pub(super) fn may_have_part(id: &SeriesId, key: &str) -> bool {
     match id.kind() {
         Kind::Custom | Kind::Gauge => true,
-        Kind::Histogram | Kind::Timer | Kind::Function => key == "p",
+        Kind::Histogram | Kind::Timer | Kind::Function => key == PERCENTILE_LABEL,
         _ => false,
     }
 }
@@ -122,9 +123,8 @@ impl Sampler {
             active,
             unfit: false,
         };
-        if let Some(Datum::Map(entries)) = value.datum() {
-            let entries = entries.iter().map(|(key, datum)| (&**key, datum));
-            self.take_parts(entries, &mut sample);
+        if let Some(map @ Datum::Map(_)) = value.datum() {
+            self.take_parts(map, &mut sample);
         } else if active || !series.is_removed() {
             // The zero of a series that ended mid-bucket would not be a bucket's count.
             self.take_statistics(series, stretch, &mut sample);
@@ -142,32 +142,23 @@ impl Sampler {
         sample
     }
 
-    fn take_parts<'a>(
-        &self,
-        entries: impl Iterator<Item = (&'a str, &'a Datum)>,
-        into: &mut Sample,
-    ) {
-        let rank = match self.stat {
-            None | Some(Statistic::Value) => None,
-            Some(stat) => Some(stat.to_string()),
-        };
-        for (text, datum) in entries {
-            let (key, value) = text.split_once('=').unwrap_or((ANY_KEY, text));
-            let is_rank = |rank: &String| key == "p" && rank.strip_prefix('p') == Some(value);
-            if rank.as_ref().is_none_or(is_rank)
-                && self
-                    .parts
-                    .iter()
-                    .all(|choice| choice.allows_part(key, value))
-                && let Some(figure) = datum.as_f64()
-            {
+    fn take_parts(&self, map: &Datum, into: &mut Sample) {
+        let rank = self.stat.filter(|stat| *stat != Statistic::Value);
+        for (part, number) in map.numbers() {
+            let (key, value) = part.label().unwrap_or((ANY_KEY, &part.0));
+            let is_chosen = (self.parts.iter()).all(|choice| choice.allows_part(key, value));
+            if is_chosen && (rank.is_none() || rank == part.percentile()) {
                 // A statistic is a plain value, so that `x:p99 / x:p50` pairs up.
                 let label = rank.is_none().then(|| (key.to_owned(), value.to_owned()));
-                into.figures.push((label, figure));
+                into.figures.push((label, number.as_f64()));
             }
         }
         // Other labels come and go, but the percentiles are always the same five.
-        let wants_rank = rank.is_some() || self.parts.iter().any(|choice| choice.key == "p");
+        let wants_rank = rank.is_some()
+            || self
+                .parts
+                .iter()
+                .any(|choice| choice.key == PERCENTILE_LABEL);
         into.unfit = wants_rank && into.figures.is_empty();
     }
 
@@ -175,32 +166,37 @@ impl Sampler {
         let kind = series.id().kind();
         if self.parts.is_empty() {
             let stat = self.stat.unwrap_or_else(|| usual_statistic(series.id()));
-            let counts_events = matches!(stat, Statistic::Count | Statistic::Rate)
-                && matches!(
-                    kind,
-                    Kind::Histogram | Kind::Timer | Kind::Function | Kind::Stats
-                );
-            if counts_events || stat == Statistic::ErrorRatio {
+            // A counter of bytes counts in its unit; a histogram of bytes counts events.
+            let counts_events = matches!(
+                kind,
+                Kind::Histogram | Kind::Timer | Kind::Function | Kind::Stats
+            );
+            if counts_events && !stat.has_unit() {
                 into.unit = Scale::NONE;
             }
-            let figure = stat.of(series, stretch.elapsed).map(|figure| match stat {
-                Statistic::Count | Statistic::Sum => stretch.share_of(figure),
-                _ => figure,
-            });
+            let figure = stat
+                .of(series, stretch.elapsed)
+                .map(|figure| match stat.adds_up() {
+                    true => stretch.share_of(figure),
+                    false => figure,
+                });
             into.figures.extend(figure.map(|figure| (None, figure)));
         }
         for rank in self
             .parts
             .iter()
-            .filter(|choice| choice.key == "p")
+            .filter(|choice| choice.key == PERCENTILE_LABEL)
             .flat_map(Choice::values)
         {
-            let stat = format!("p{rank}").parse::<Statistic>().ok();
+            let stat = Statistic::percentile(rank);
             let figure = stat.and_then(|stat| stat.of(series, stretch.elapsed));
-            let label = Some(("p".to_owned(), rank.to_owned()));
+            let label = Some((PERCENTILE_LABEL.to_owned(), rank.to_owned()));
             into.figures.extend(figure.map(|figure| (label, figure)));
         }
-        into.unfit = into.active && into.figures.is_empty();
+        // A timed function has every duration, though some only while a call is under way.
+        let is_duration = |stat: Statistic| stat.has_unit() && stat != Statistic::Value;
+        let may_come = series.id().options().timed && self.stat.is_some_and(is_duration);
+        into.unfit = into.active && into.figures.is_empty() && !may_come;
     }
 }
 

@@ -21,11 +21,16 @@ mod calls;
 mod datum;
 pub(crate) mod digits;
 mod distribution;
+#[cfg_attr(
+    not(feature = "full"),
+    allow(dead_code, reason = "each format uses its own part")
+)]
+pub(crate) mod number;
 mod path;
 mod selector;
 mod slow_call;
 mod snapshot;
-mod statistic;
+pub(crate) mod statistic;
 mod time_cost;
 mod tree;
 mod trend;
@@ -36,6 +41,7 @@ pub(crate) use calls::{Breakdown, Polls};
 pub use calls::{Calls, Outcome};
 pub use datum::Datum;
 pub use distribution::Distribution;
+pub(crate) use number::Number;
 pub use path::{CallPath, PathCalls};
 pub use selector::Selector;
 #[cfg(feature = "report")]
@@ -43,6 +49,8 @@ pub(crate) use selector::glob_matches;
 pub(crate) use slow_call::SLOWEST;
 pub use slow_call::{SlowCall, TraceId};
 pub use snapshot::{Series, Snapshot};
+#[cfg(feature = "report")]
+pub(crate) use statistic::Numbers;
 pub use statistic::Statistic;
 pub use time_cost::TimeCost;
 pub use tree::{Branch, CallTree};

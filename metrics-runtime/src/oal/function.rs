@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::data::Datum;
-
-const RANKS: [u8; 5] = [50, 75, 90, 95, 99];
+use crate::data::number::{AGGREGATED_RANKS as RANKS, Key};
 
 /// What `percent`, `rate` and `apdex` give for "all".
 const WHOLE: i128 = 10_000;
@@ -143,9 +142,12 @@ impl Function {
     pub(super) fn datum(self, outcome: &Outcome) -> Datum {
         match (outcome, self) {
             (Outcome::One(datum), _) => datum.clone(),
-            (Outcome::Ranks(values), _) => {
-                Datum::map(RANKS.iter().map(|rank| format!("p={rank}")).zip(**values))
-            }
+            (Outcome::Ranks(values), _) => Datum::map(
+                RANKS
+                    .iter()
+                    .map(|rank| Key::of_percentile(*rank).0)
+                    .zip(**values),
+            ),
             (Outcome::Steps(counts), Self::Histogram { step, steps }) => {
                 Datum::map((0..=i64::from(steps)).map(|slot| {
                     let count = counts

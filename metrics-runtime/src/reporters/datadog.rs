@@ -12,6 +12,7 @@ use super::push::names::{Name, Names};
 use super::push::spelling::{self, DATADOG};
 use super::push::{Outbox, Sender, exporter};
 use crate::Error;
+use crate::data::Statistic;
 use crate::report::timestamp::since_epoch;
 use crate::report::units::Units;
 use crate::report::{Batch, Reporter, Settings};
@@ -43,14 +44,15 @@ const API: Api = Api {
 
 /// Datadog's own names, as Flink has them. Each metric is billed, so there are few.
 fn suffix(field: Field) -> Option<&'static str> {
-    match (field, field.suffix()) {
-        (Field::Counter | Field::MeterRate, _) => Some(""),
-        (Field::Mean, _) => Some(".avg"),
-        (_, ".p50") => Some(".median"),
-        (_, ".p95") => Some(".95percentile"),
-        (_, ".p99") => Some(".99percentile"),
-        (Field::Percentile(_) | Field::StdDev | Field::MeanRate | Field::MovingRate(_), _) => None,
-        (_, suffix) => Some(suffix),
+    match field {
+        Field::Counter | Field::MeterRate => Some(""),
+        Field::Of(Statistic::Mean, _) => Some(".avg"),
+        Field::Of(Statistic::P50, _) => Some(".median"),
+        Field::Of(Statistic::P95, _) => Some(".95percentile"),
+        Field::Of(Statistic::P99, _) => Some(".99percentile"),
+        Field::Of(Statistic::Quantile(_) | Statistic::StdDev, _) => None,
+        Field::MeanRate | Field::MovingRate(_) => None,
+        _ => Some(field.suffix()),
     }
 }
 

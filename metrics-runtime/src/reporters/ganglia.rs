@@ -13,6 +13,7 @@ use super::push::spelling::{self, Dialect};
 use super::push::{Outbox, Sender, exporter};
 use crate::Error;
 use crate::data::Kind;
+use crate::data::Statistic;
 use crate::report::units::Units;
 use crate::report::{Batch, Reporter, Settings};
 
@@ -110,8 +111,8 @@ impl Ganglia {
             (Field::Rate | Field::MeterRate | Field::MeanRate | Field::MovingRate(_), _) => {
                 self.units.rate_name("events")
             }
-            (Field::Count, Kind::Meter) => "events".to_owned(),
-            (Field::Count | Field::Ended(_) | Field::InFlight, _) => String::new(),
+            (Field::Of(Statistic::Count, _), Kind::Meter) => "events".to_owned(),
+            (Field::Of(statistic, _), _) if !statistic.has_unit() => String::new(),
             (_, Kind::Timer | Kind::Function) => self.units.duration.plural().to_owned(),
             _ => point.id.unit().map_or(String::new(), |unit| {
                 spelling::shorten(&spelling::ascii(unit, "-./% "), MAX_UNIT_BYTES)

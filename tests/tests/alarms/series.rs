@@ -82,7 +82,7 @@ fn every_statistic_has_its_value() {
 }
 
 #[test]
-fn a_failing_function_fires_on_a_running_pipeline() {
+fn a_failing_or_unfinished_call_fires_on_a_running_pipeline() {
     #[timed(name = "alarms.pay")]
     fn pay(accepted: bool) -> Result<(), ()> {
         if accepted { Ok(()) } else { Err(()) }
@@ -92,6 +92,7 @@ fn a_failing_function_fires_on_a_running_pipeline() {
         .bucket(Duration::from_millis(50))
         .log(false)
         .rule(Rule::threshold("failing", "alarms.pay", ">", "5%").stat("error_ratio"))
+        .rule(Rule::threshold("stuck", "alarms.wait", "==", 1).stat("in_flight"))
         .on_alarm(move |alarm| _ = sender.send(alarm.clone()));
     let _reporting = metertree::builder().alarms(alarms).start().unwrap();
     assert!(pay(true).is_ok() && pay(false).is_err());
@@ -102,6 +103,10 @@ fn a_failing_function_fires_on_a_running_pipeline() {
             ("alarms.pay", is_recovery)
         );
     }
+    let alarm = metertree::meter!("alarms.wait", {
+        heard.recv_timeout(Duration::from_secs(30)).unwrap()
+    });
+    assert_eq!(alarm.values()[0].points(), [Some(1.0)]);
 }
 
 #[test]
@@ -353,4 +358,16 @@ fn alarm_and_problem_lines_escape_what_would_break_or_reorder_them() {
         lines.contains(r"lost\u{202e}") && lines.is_ascii(),
         "{lines}"
     );
+}
+
+#[test]
+fn a_rule_sees_the_numbers_of_a_nested_map() {
+    use metertree::data::Datum;
+    let mut rig = Rig::new([
+        Rule::threshold("hit", "pools{_='db.idle'}", "==", 3),
+        Rule::threshold("missed", "pools{_='db.busy'}", "==", 3),
+    ]);
+    let pools = || Datum::map([("db", Datum::map([("idle", 3), ("busy", 4)]))]);
+    let _gauge = rig.root.gauge_fn("pools", pools);
+    assert_eq!(rig.check(), ["hit: pools"]);
 }

@@ -2,8 +2,9 @@
 
 use super::cursor::{Cursor, Parsed};
 use super::{COMPARISONS, Comparison, Expr, Reducer};
-use crate::alarm::input::{Choice, Input, RANKS};
+use crate::alarm::input::{Choice, Input};
 use crate::alarm::unit::Quantity;
+use crate::data::number::{AGGREGATED_RANKS, PERCENTILE_LABEL};
 use crate::settings::quoted;
 
 /// Reads a name or pattern with optional labels.
@@ -68,7 +69,7 @@ fn by_rank<'a>(metric: &Input, threshold: &'a str) -> Parsed<Vec<(Input, &'a str
         return Ok(vec![(metric.clone(), threshold)]);
     }
     // `1,500` may be meant as 1500 or as 1.5, so only a whole list is taken for a list.
-    if thresholds.len() != RANKS.len() {
+    if thresholds.len() != AGGREGATED_RANKS.len() {
         return Err(format!(
             "{} is neither one number, such as 1500 or 1.5, nor a list of five for p50, p75, p90, \
              p95 and p99, in which `-` skips a rank",
@@ -78,13 +79,15 @@ fn by_rank<'a>(metric: &Input, threshold: &'a str) -> Parsed<Vec<(Input, &'a str
     if metric.stat.is_some() {
         return Err("a list of thresholds picks the percentiles itself; remove `stat`".to_owned());
     }
-    let ranks = RANKS
+    let ranks = AGGREGATED_RANKS
         .iter()
         .zip(thresholds)
         .filter(|(_, threshold)| *threshold != "-");
-    let pick = |(rank, threshold): (&&str, _)| {
+    let pick = |(rank, threshold): (&u8, _)| {
         let mut input = metric.clone();
-        input.choices.push(Choice::new("p", rank));
+        input
+            .choices
+            .push(Choice::new(PERCENTILE_LABEL, &rank.to_string()));
         (input, threshold)
     };
     Ok(ranks.map(pick).collect())

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::data::statistic::QUANTILES;
 use crate::data::{Calls, Distribution, Rates, Window};
 
 /// Declares structs of numbers, with a method for each that takes its doc comment.
@@ -148,8 +149,7 @@ impl DumpedRates {
 
 impl DumpedDistribution {
     pub(super) fn of(values: &Distribution) -> Self {
-        let [p50, p75, p90, p95, p98, p99, p999] =
-            values.quantiles([0.5, 0.75, 0.9, 0.95, 0.98, 0.99, 0.999]);
+        let [p50, p75, p90, p95, p98, p99, p999] = values.quantiles(QUANTILES);
         Self {
             sum: values.sum(),
             min: values.min(),

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::json::epoch_millis;
+use crate::data::number::Key;
 use crate::data::{Datum, Kind, Series, SeriesId, Snapshot, Statistic, Value};
 
 const POINTS: usize = 180;
@@ -77,22 +78,16 @@ impl Track {
             line.push_back(f64::NAN);
             line.iter().any(|number| !number.is_nan())
         });
-        let Some(Datum::Map(entries)) = reading else {
-            return;
-        };
-        for (key, datum) in entries.iter() {
-            let Some(number) = datum.as_f64() else {
-                continue;
-            };
-            let known = self.parts.iter().position(|(own, _)| own == key);
+        for (Key(key), number) in reading.into_iter().flat_map(Datum::numbers) {
+            let known = self.parts.iter().position(|(own, _)| *own == key);
             let at = known.unwrap_or(self.parts.len());
             if known.is_none() && at < MAX_PARTS {
                 let mut line = VecDeque::with_capacity(POINTS);
                 line.resize(points, f64::NAN);
-                self.parts.push((key.clone(), line));
+                self.parts.push((key, line));
             }
             if let Some((_, line)) = self.parts.get_mut(at) {
-                line[points - 1] = number;
+                line[points - 1] = number.as_f64();
             }
         }
     }

@@ -2,14 +2,19 @@
 
 use std::fmt::{Display, Write};
 
-use crate::data::{Calls, Datum, Distribution, Kind, Outcome, Series, SeriesId, Unit, Value};
+use crate::data::{Calls, Datum, Kind, Numbers, Outcome, Series, SeriesId, Statistic, Unit, Value};
 use crate::report::decimal::Fixed;
 use crate::report::units::Units;
 
 pub(super) const OUTCOMES_HEADER: &str = "t,ok,errors,panics,cancelled,in_flight";
 
 const DECIMALS: usize = 6;
-const QUANTILES: [f64; 6] = [0.5, 0.75, 0.95, 0.98, 0.99, 0.999];
+/// The columns from `max` to `p999`.
+#[rustfmt::skip]
+const SPREAD: [Statistic; 10] = {
+    use Statistic as S;
+    [S::Max, S::Mean, S::Min, S::StdDev, S::P50, S::P75, S::P95, S::P98, S::P99, S::P999]
+};
 
 /// Dropwizard's five kinds of file, and one for [`Stats`](crate::Stats).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +64,7 @@ impl Layout {
             (Self::Stats, _) => row.cell(0).cell(0),
             (_, total) => row.cell(total.count().unwrap_or(0)),
         };
-        let values = series.interval().distribution();
+        let values = series.interval();
         match self {
             Self::Histogram => row.distribution(values, None),
             Self::Meter => row.rates(rates, "events", units),
@@ -76,12 +81,7 @@ impl Layout {
 /// The row of a function's second file, under [`OUTCOMES_HEADER`].
 pub(super) fn outcomes(time: u64, total: Option<&Calls>) -> String {
     let mut row = Row(time.to_string());
-    for outcome in [
-        Outcome::Ok,
-        Outcome::Error,
-        Outcome::Panic,
-        Outcome::Cancelled,
-    ] {
+    for outcome in Outcome::ALL {
         row.cell(total.map_or(0, |calls| calls.of(outcome)));
     }
     match total.and_then(Calls::in_flight) {
@@ -99,24 +99,16 @@ impl Row {
         self
     }
 
-    /// From `max` to `p999`. No data is not zero, so the cells are then empty.
-    fn distribution(&mut self, values: Option<&Distribution>, unit: Option<Unit>) -> &mut Self {
-        let Some(values) = values else {
-            self.0.push_str(&",".repeat(4 + QUANTILES.len()));
-            return self;
-        };
-        let decimal =
-            |value: f64| Fixed(value / unit.map_or(1.0, |unit| unit.size as f64), DECIMALS);
-        let extreme = |value: u64| match unit {
-            Some(_) => decimal(value as f64).to_string(),
-            None => value.to_string(),
-        };
-        self.cell(extreme(values.max()))
-            .cell(decimal(values.mean()));
-        self.cell(extreme(values.min()))
-            .cell(decimal(values.std_dev()));
-        for percentile in values.quantiles(QUANTILES) {
-            self.cell(decimal(percentile as f64));
+    /// No data is not zero, so the cells are then empty.
+    fn distribution(&mut self, values: &Value, unit: Option<Unit>) -> &mut Self {
+        let (numbers, size) = (Numbers::of(values), unit.map_or(1, |unit| unit.size));
+        for statistic in SPREAD {
+            let is_whole = unit.is_none() && matches!(statistic, Statistic::Min | Statistic::Max);
+            match numbers.get(statistic) {
+                None => self.cell(""),
+                Some(number) if is_whole => self.cell(number),
+                Some(number) => self.cell(Fixed(number.as_f64() / size as f64, DECIMALS)),
+            };
         }
         self
     }

@@ -4,12 +4,22 @@
 use std::fmt::{Display, Write};
 
 use super::sorted;
-use crate::data::{Datum, Distribution, Kind, Rates, Series, Span, Value, Window};
+use crate::data::{Datum, Kind, Number, Numbers, Rates, Series, Span, Statistic, Value, Window};
 use crate::id::text::is_unprintable;
 use crate::report::timestamp::rfc3339;
 use crate::report::{Batch, kind};
 
 const VERSION: u32 = 1;
+
+/// The numbers of a row after its count, as far as it has them.
+#[rustfmt::skip]
+const NUMBERS: &[Statistic] = {
+    use Statistic as S;
+    &[
+        S::Errors, S::Panics, S::Cancelled, S::InFlight,
+        S::Sum, S::Min, S::Max, S::Mean, S::P50, S::P90, S::P99, S::P999,
+    ]
+};
 
 pub(super) fn lines(batch: &Batch<'_>) -> Vec<String> {
     let time = rfc3339(batch.time());
@@ -42,29 +52,22 @@ fn measurements(fields: &mut Fields<'_>, series: &Series) {
     let (interval, kind) = (series.interval(), series.id().kind());
     let is_reading = matches!(kind, Kind::Gauge | Kind::Custom);
     if !is_reading {
-        fields.integer("count", count(interval));
-        fields.integer("total", count(series.total()));
+        for (key, value) in [("count", interval), ("total", series.total())] {
+            let count = Numbers::of(value).get(Statistic::Count);
+            fields.integer(key, count.unwrap_or(Number::Int(0)));
+        }
     }
     match interval {
         Value::Datum(value) => datum(fields.key("value"), value),
-        Value::Calls(calls) => {
-            fields.integer("errors", calls.errors());
-            fields.integer("panics", calls.panics());
-            fields.integer("cancelled", calls.cancelled());
-            if let Some(in_flight) = calls.in_flight() {
-                fields.integer("in_flight", in_flight);
+        Value::Tally(_) if interval.is_idle() => {}
+        _ => {
+            for (statistic, number) in Numbers::of(interval).each(NUMBERS) {
+                match number {
+                    Number::Int(value) => fields.integer(&statistic.to_string(), value),
+                    Number::Float(value) => fields.float(&statistic.to_string(), value),
+                }
             }
         }
-        Value::Tally(tally) if !interval.is_idle() => {
-            fields.integer("sum", tally.sum());
-            if let Some(mean) = tally.mean() {
-                fields.float("mean", mean);
-            }
-        }
-        _ => {}
-    }
-    if let Some(values) = interval.distribution() {
-        spread(fields, values);
     }
     let has_quantity = match interval {
         Value::Count(_) | Value::SignedCount(_) => true,
@@ -73,25 +76,6 @@ fn measurements(fields: &mut Fields<'_>, series: &Series) {
     };
     if let Some(unit) = series.id().unit().filter(|_| has_quantity) {
         fields.text("unit", unit);
-    }
-}
-
-fn count(value: &Value) -> i128 {
-    match value {
-        Value::SignedCount(change) => (*change).into(),
-        Value::Tally(tally) => tally.times().into(),
-        _ => value.count().unwrap_or(0).into(),
-    }
-}
-
-fn spread(fields: &mut Fields<'_>, values: &Distribution) {
-    fields.integer("sum", values.sum());
-    fields.integer("min", values.min());
-    fields.integer("max", values.max());
-    fields.float("mean", values.mean());
-    let percentiles = values.quantiles([0.5, 0.9, 0.99, 0.999]);
-    for (name, value) in ["p50", "p90", "p99", "p999"].into_iter().zip(percentiles) {
-        fields.integer(name, value);
     }
 }
 

@@ -116,7 +116,8 @@ fn function(series: &Series, calls: &Calls) -> String {
         || format!("count: {}", calls.count()),
         |cost| cost.to_string(),
     );
-    let rest = super::text::notable_outcomes(calls).map(|(name, count)| format!("{name}: {count}"));
+    let rest = super::text::notable_outcomes(series.interval())
+        .map(|(name, count)| format!("{name}: {count}"));
     comma_separated(std::iter::once(first).chain(rest))
 }
 

@@ -4,7 +4,7 @@ use std::fmt::{Display, Write};
 
 use super::{sorted, with_labels};
 use crate::data::digits::{decimals, significant};
-use crate::data::{Calls, Datum, Dimension, Series, Statistic, Unit, Value};
+use crate::data::{Datum, Dimension, Number, Numbers, Series, Statistic, Unit, Value};
 use crate::id::text::{Quoted, one_line};
 use crate::report::Batch;
 use crate::report::timestamp::rfc3339;
@@ -51,21 +51,16 @@ pub(super) fn lines(batch: &Batch<'_>, heading: bool) -> Vec<String> {
 }
 
 /// The outcomes other than success, and the calls in flight, where there are any.
-pub(super) fn notable_outcomes(calls: &Calls) -> impl Iterator<Item = (&'static str, u64)> {
-    [
-        ("errors", calls.errors()),
-        ("panics", calls.panics()),
-        ("cancelled", calls.cancelled()),
-        ("in_flight", calls.in_flight().unwrap_or(0)),
-    ]
-    .into_iter()
-    .filter(|(_, count)| *count > 0)
+pub(super) fn notable_outcomes(value: &Value) -> impl Iterator<Item = (Statistic, Number)> {
+    use Statistic::{Cancelled, Errors, InFlight, Panics};
+    let all = Numbers::of(value).each(&[Errors, Panics, Cancelled, InFlight]);
+    all.filter(|(_, count)| *count != Number::Int(0))
 }
 
 struct Line(String);
 
 impl Line {
-    fn field(&mut self, name: &str, value: impl Display) {
+    fn field(&mut self, name: impl Display, value: impl Display) {
         _ = write!(self.0, " {name}={value}");
     }
 
@@ -73,12 +68,20 @@ impl Line {
         self.field(name, format_args!("{}/s", rounded(per_second)));
     }
 
-    fn count(&mut self, count: impl Display, rate: Option<f64>) {
-        self.amount(count, rate, None);
+    /// A field for each of `wanted` that the series has.
+    fn numbers(&mut self, series: &Series, wanted: &[Statistic]) {
+        for (statistic, number) in Numbers::of(series.interval()).each(wanted) {
+            let unit = series.id().unit().filter(|_| statistic.has_unit());
+            let plain = match number {
+                Number::Int(value) => value.to_string(),
+                Number::Float(value) => rounded(value),
+            };
+            self.field(statistic, quantity(plain, number.as_f64(), unit));
+        }
     }
 
     /// The count stays exact; only its rate is scaled.
-    fn amount(&mut self, count: impl Display, rate: Option<f64>, unit: Option<&str>) {
+    fn count(&mut self, count: Number, rate: Option<f64>, unit: Option<&str>) {
         self.field("count", count);
         if let Some(rate) = rate {
             self.field("rate", quantity(rounded(rate), rate, unit) + "/s");
@@ -92,52 +95,33 @@ impl Line {
             Datum::Map(entries) if !entries.is_empty() && entries.iter().all(is_number) => entries,
             _ => return self.field("value", shown(datum, unit)),
         };
-        for (key, value) in entries.iter() {
-            // Aggregation rules label percentiles so. Their other entries may be counts, to
-            // which the unit does not apply.
-            match key.strip_prefix("p=").map(str::parse::<u8>) {
-                Some(Ok(rank)) => self.field(&format!("p{rank}"), shown(value, unit)),
-                _ => self.field(&format!("value[{}]", Quoted(key)), shown(value, None)),
+        for ((key, _), (_, value)) in datum.numbers().zip(entries.iter()) {
+            // Entries other than percentiles may be counts, to which the unit does not apply.
+            match key.percentile().and(key.label()) {
+                Some((label, rank)) => self.field(format!("{label}{rank}"), shown(value, unit)),
+                None => self.field(format!("value[{}]", Quoted(&key.0)), shown(value, None)),
             }
         }
     }
 
     fn describe(&mut self, series: &Series, rate: Option<f64>) {
-        let unit = series.id().unit();
-        match series.interval() {
-            Value::Empty => {}
-            Value::Count(count) => self.amount(count, rate, unit),
-            Value::SignedCount(change) => self.amount(change, rate, unit),
-            Value::Distribution(values) => self.count(values.count(), rate),
-            Value::Datum(datum) => self.reading(datum, unit),
-            Value::Calls(calls) => {
-                self.count(calls.count(), rate);
-                notable_outcomes(calls).for_each(|(name, count)| self.field(name, count));
-            }
-            Value::Tally(tally) => {
-                self.count(tally.times(), rate);
-                self.field("sum", quantity(tally.sum(), tally.sum() as f64, unit));
-                if let Some(mean) = tally.mean() {
-                    self.field("mean", quantity(rounded(mean), mean, unit));
-                }
-            }
+        use Statistic as S;
+        let (interval, unit) = (series.interval(), series.id().unit());
+        match (interval, Numbers::of(interval).get(S::Count)) {
+            (Value::Datum(datum), _) => self.reading(datum, unit),
+            (Value::Empty, _) | (_, None) => {}
+            (Value::Count(_) | Value::SignedCount(_), Some(count)) => self.count(count, rate, unit),
+            (_, Some(events)) => self.count(events, rate, None),
         }
+        notable_outcomes(interval).for_each(|(name, count)| self.field(name, count));
         match series.total() {
             Value::Count(total) => self.field("total", total),
             Value::SignedCount(total) => self.field("total", total),
             _ => {}
         }
-        if let Some(values) = series.interval().distribution() {
-            let whole = |value: u64| quantity(value, value as f64, unit);
-            let [p50, p99] = values.quantiles([0.5, 0.99]);
-            self.field("min", whole(values.min()));
-            self.field(
-                "mean",
-                quantity(rounded(values.mean()), values.mean(), unit),
-            );
-            self.field("p50", whole(p50));
-            self.field("p99", whole(p99));
-            self.field("max", whole(values.max()));
+        match interval {
+            Value::Tally(_) => self.numbers(series, &[S::Sum, S::Mean]),
+            _ => self.numbers(series, &[S::Min, S::Mean, S::P50, S::P99, S::Max]),
         }
         // The moving rates are zero until their first step, which would contradict the count.
         if let Some(rates) = series

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::exponential;
 use super::proto::{self, Attribute, Data, Metric, NumberPoint, NumberValue};
 use super::rows::{Row, Temporality};
-use crate::data::{Calls, Distribution, Kind, Outcome, Unit, Value};
-use crate::reporters::push::fields::{self, Number};
+use crate::data::{Calls, Distribution, Kind, Number, Numbers, Outcome, Statistic, Unit, Value};
+use crate::reporters::push::fields;
 
 const NANOS_PER_SECOND: f64 = Unit::SECOND.size as f64;
 
@@ -16,8 +16,13 @@ struct About<'a>(&'a str, &'a str, &'a str);
 
 // All functions share these, with the function as an attribute, as they do in Prometheus.
 const CALLS: About = About("function.calls", "{call}", "Calls that have ended.");
-const IN_FLIGHT: About = About("function.calls.in_flight", "{call}", "Calls under way.");
 const DURATION: About = About("function.duration", "s", "How long calls took.");
+
+/// The further numbers of a function. Durations are sent in seconds.
+#[rustfmt::skip]
+const OF_CALLS: &[(Statistic, About)] = &[
+    (Statistic::InFlight, About("function.calls.in_flight", "{call}", "Calls under way.")),
+];
 
 pub(super) fn of(rows: &[Row]) -> Vec<Metric> {
     let mut metrics = Metrics::default();
@@ -62,7 +67,7 @@ impl Metrics {
             Value::Datum(datum) => {
                 for (keys, datum) in fields::entries(datum, str::to_owned) {
                     let key = keys.strip_prefix('.').map(|key| ("key", key));
-                    if let Some(value) = Number::of(datum) {
+                    if let Some(value) = datum.number().and_then(Number::finite) {
                         let data_points = vec![number(row, key.as_slice(), value)];
                         self.add(row, about, Data::Gauge(proto::Gauge { data_points }));
                     }
@@ -78,10 +83,21 @@ impl Metrics {
             let point = number(row, &own, Number::Int(calls.of(outcome).into()));
             self.add(row, CALLS, sum(point, row.temporality, true));
         }
-        if let Some(in_flight) = calls.in_flight() {
-            let mut point = number(row, &[function], Number::Int(in_flight.into()));
-            point.start_time_unix_nano = row.origin;
-            self.add(row, IN_FLIGHT, sum(point, Temporality::Cumulative, false));
+        for &(statistic, about) in OF_CALLS {
+            let value = match Numbers::of(&row.value).get(statistic) {
+                Some(nanos) if statistic.has_unit() => {
+                    Number::Float(nanos.as_f64() / NANOS_PER_SECOND)
+                }
+                Some(value) => value,
+                None => continue,
+            };
+            let mut point = number(row, &[function], value);
+            if statistic.adds_up() {
+                self.add(row, about, sum(point, row.temporality, true));
+            } else {
+                point.start_time_unix_nano = row.origin;
+                self.add(row, about, sum(point, Temporality::Cumulative, false));
+            }
         }
         if let Some(durations) = calls.durations() {
             let data = histogram(row, &[function], durations, NANOS_PER_SECOND);

@@ -5,7 +5,13 @@ use std::sync::Arc;
 use super::Format;
 use super::buckets::LeBounds;
 use super::names::{BaseUnit, Scale, identifier, push_escaped, without_suffix};
-use crate::data::{Kind, SeriesId};
+use crate::data::{Kind, SeriesId, Statistic};
+
+/// The further numbers of a timed function, each with its family's name and help.
+#[rustfmt::skip]
+pub(super) const OF_CALLS: &[(Statistic, &str, &str)] = &[
+    (Statistic::InFlight, "function_calls_in_flight", "Calls under way."),
+];
 
 /// The part of a series that one family shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,29 +21,37 @@ pub(super) enum Part {
     Distribution,
     Calls,
     Durations,
-    InFlight,
+    /// A position in [`OF_CALLS`].
+    OfCalls(usize),
     TallySum,
     TallyTimes,
 }
 
 impl Part {
-    pub(super) const OF_FUNCTIONS: [Self; 3] = [Self::Calls, Self::Durations, Self::InFlight];
+    pub(super) fn of_functions() -> Vec<Self> {
+        let further = (0..OF_CALLS.len()).map(Self::OfCalls);
+        [Self::Calls, Self::Durations]
+            .into_iter()
+            .chain(further)
+            .collect()
+    }
 
-    pub(super) fn all_of(id: &SeriesId) -> &'static [Self] {
+    pub(super) fn all_of(id: &SeriesId) -> Vec<Self> {
         match id.kind() {
-            Kind::Counter | Kind::Meter => &[Self::Count],
-            Kind::SignedCounter | Kind::Gauge | Kind::Custom => &[Self::Reading],
-            Kind::Histogram | Kind::Timer => &[Self::Distribution],
+            Kind::Counter | Kind::Meter => vec![Self::Count],
+            Kind::SignedCounter | Kind::Gauge | Kind::Custom => vec![Self::Reading],
+            Kind::Histogram | Kind::Timer => vec![Self::Distribution],
             // Both may fall, which rules out a counter or a summary.
-            Kind::Stats => &[Self::TallySum, Self::TallyTimes],
-            Kind::Function if id.options().timed => &Self::OF_FUNCTIONS,
-            Kind::Function => &[Self::Calls],
+            Kind::Stats => vec![Self::TallySum, Self::TallyTimes],
+            Kind::Function if id.options().timed => Self::of_functions(),
+            Kind::Function => vec![Self::Calls],
         }
     }
 
     pub(super) fn unit(self, declared: Option<&str>) -> BaseUnit {
         BaseUnit::of(match self {
-            Self::Calls | Self::InFlight | Self::TallyTimes => None,
+            Self::Calls | Self::TallyTimes => None,
+            Self::OfCalls(at) => OF_CALLS[at].0.has_unit().then_some("ns"),
             Self::Durations => Some("ns"),
             _ => declared,
         })
@@ -49,6 +63,7 @@ impl Part {
 
     fn is_counter(self) -> bool {
         matches!(self, Self::Count | Self::Calls)
+            || matches!(self, Self::OfCalls(at) if OF_CALLS[at].0.adds_up())
     }
 
     /// The name and help of a family that all functions share.
@@ -56,7 +71,7 @@ impl Part {
         match self {
             Self::Calls => Some(("function_calls", "Finished calls, by outcome.")),
             Self::Durations => Some(("function_duration", "How long finished calls took.")),
-            Self::InFlight => Some(("function_calls_in_flight", "Calls under way.")),
+            Self::OfCalls(at) => Some((OF_CALLS[at].1, OF_CALLS[at].2)),
             _ => None,
         }
     }

@@ -54,7 +54,7 @@ impl Layout {
             claimed_heads: HashSet::new(),
         };
         // Made first and kept, so that no metric takes these names from the functions.
-        for part in Part::OF_FUNCTIONS {
+        for part in Part::of_functions() {
             let origin = Origin::new(&layout.style.prefix, "", part, &part.unit(None));
             layout.found(&origin, None);
         }
@@ -84,7 +84,7 @@ impl Layout {
         let mut clashes = Vec::new();
         for row in newcomers {
             let id = rows[row].id();
-            for &part in Part::all_of(id) {
+            for part in Part::all_of(id) {
                 clashes.extend(self.place(id, row, part));
             }
         }

@@ -4,13 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::Format;
-use super::family::{Family, Member, Part};
+use super::family::{Family, Member, OF_CALLS, Part};
 use super::labels::{filtered, numbered, push_label, unused_name};
 use super::names::{Scale, identifier};
-use crate::data::{Datum, Distribution, Outcome, Series, Value};
-
-/// How deep in a gauge's map numbers are looked for.
-const MAX_MAP_DEPTH: usize = 8;
+use crate::data::{Datum, Distribution, Number, Numbers, Outcome, Series, Value};
 
 /// Writes nothing, not even the header, if no member has a number to show.
 pub(super) fn write_family(out: &mut String, family: &Family, rows: &[Series], format: Format) {
@@ -40,15 +37,14 @@ fn write_member(out: &mut String, family: &Family, member: &Member, value: &Valu
                 end_with_integer(out, calls.of(outcome), Scale::ONE);
             }
         }
-        (Part::InFlight, Value::Calls(calls)) => {
-            if let Some(in_flight) = calls.in_flight() {
-                write_integer(out, member, in_flight);
-            }
+        (Part::OfCalls(at), _) => {
+            let number = Numbers::of(value).get(OF_CALLS[at].0);
+            write_number(out, &member.head, number, member.scale);
         }
         (Part::TallySum, Value::Tally(tally)) => write_integer(out, member, tally.sum()),
         (Part::TallyTimes, Value::Tally(tally)) => write_integer(out, member, tally.times()),
         (_, Value::Datum(map @ Datum::Map(_))) => write_map(out, family, member, map),
-        (_, Value::Datum(datum)) => write_datum(out, &member.head, datum, member.scale),
+        (_, Value::Datum(datum)) => write_number(out, &member.head, datum.number(), member.scale),
         _ => {}
     }
 }
@@ -85,54 +81,36 @@ fn write_histogram(
 /// One sample for each number in the map. An entry `p=99` gets the label `p="99"`, and any other
 /// the label `key`.
 fn write_map(out: &mut String, family: &Family, member: &Member, map: &Datum) {
-    let mut entries = Vec::new();
-    flatten(map, String::new(), 0, &mut entries);
     let labels = family.labels(member);
     let mut samples = BTreeMap::<_, Vec<_>>::new();
-    for &(ref key, datum) in &entries {
-        let own_label = key.split_once('=').filter(|(name, value)| {
+    for (key, value) in map.numbers() {
+        let own_label = key.label().filter(|(name, value)| {
             identifier(name) == *name && !name.starts_with("__") && !value.is_empty()
         });
-        let (name, value) = own_label.unwrap_or(("key", key));
+        let (name, text) = own_label.unwrap_or(("key", &key.0));
         let mut labelled = labels.to_owned();
-        let value = filtered(value, member.plain_values);
-        push_label(&mut labelled, &unused_name(labels, name), &value);
-        samples.entry(labelled).or_default().push(datum);
+        let text = filtered(text, member.plain_values);
+        push_label(&mut labelled, &unused_name(labels, name), &text);
+        samples.entry(labelled).or_default().push(value);
     }
     for (labels, alike) in samples {
-        for (datum, number) in alike.into_iter().zip(1..) {
+        for (value, number) in alike.into_iter().zip(1..) {
             let head = match number {
                 1 => family.head(&labels),
                 _ => family.head(&numbered(&labels, number)),
             };
-            write_datum(out, &head, datum, member.scale);
+            write_number(out, &head, Some(value), member.scale);
         }
-    }
-}
-
-fn flatten<'a>(datum: &'a Datum, key: String, depth: usize, all: &mut Vec<(String, &'a Datum)>) {
-    match datum {
-        Datum::Map(entries) if depth < MAX_MAP_DEPTH => {
-            let dot = if depth == 0 { "" } else { "." };
-            for (inner, datum) in entries.iter() {
-                flatten(datum, format!("{key}{dot}{inner}"), depth + 1, all);
-            }
-        }
-        datum if datum.as_f64().is_some() => all.push((key, datum)),
-        _ => {}
     }
 }
 
 /// Leaves out what is not a number, because a 0 in its place would be a wrong one.
-fn write_datum(out: &mut String, head: &str, datum: &Datum, scale: Scale) {
-    let Some(float) = datum.as_f64() else {
-        return;
-    };
+fn write_number(out: &mut String, head: &str, number: Option<Number>, scale: Scale) {
+    let Some(number) = number else { return };
     out.push_str(head);
-    match *datum {
-        Datum::Int(value) => end_with_integer(out, value, scale),
-        Datum::UInt(value) => end_with_integer(out, value, scale),
-        _ => end_with_float(out, scale.apply(float)),
+    match number {
+        Number::Int(value) => end_with_integer(out, value, scale),
+        Number::Float(value) => end_with_float(out, scale.apply(value)),
     }
 }
 

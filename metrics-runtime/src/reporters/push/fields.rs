@@ -1,10 +1,9 @@
 //! The single values that a series is made of.
 
 use std::collections::HashSet;
-use std::fmt;
 
 use super::spelling::{Filter, mark};
-use crate::data::{Datum, Kind, Outcome, SeriesId, Value};
+use crate::data::{Datum, Kind, SeriesId, Statistic};
 
 const MAX_MAP_DEPTH: usize = 4;
 const MAX_MAP_ENTRIES: usize = 2_000;
@@ -16,16 +15,8 @@ pub(crate) enum Field {
     Value,
     /// All that a counter or signed counter has.
     Counter,
-    Count,
-    Ended(Outcome),
-    InFlight,
-    Sum,
-    Min,
-    Max,
-    Mean,
-    StdDev,
-    /// A position in `QUANTILES`.
-    Percentile(usize),
+    /// A statistic, and its suffix.
+    Of(Statistic, &'static str),
     /// The rate over the series' span.
     Rate,
     /// The same, where it is the main thing that the series measures.
@@ -35,25 +26,13 @@ pub(crate) enum Field {
     MovingRate(u8),
 }
 
-pub(super) const QUANTILES: [f64; 6] = [0.5, 0.75, 0.95, 0.98, 0.99, 0.999];
-
 impl Field {
     /// Dropwizard's suffix, which Flink uses too.
     pub(crate) fn suffix(self) -> &'static str {
         match self {
             Self::Value => "",
-            Self::Counter | Self::Count => ".count",
-            Self::Ended(Outcome::Ok) => ".ok",
-            Self::Ended(Outcome::Error) => ".errors",
-            Self::Ended(Outcome::Panic) => ".panics",
-            Self::Ended(Outcome::Cancelled) => ".cancelled",
-            Self::InFlight => ".in_flight",
-            Self::Sum => ".sum",
-            Self::Min => ".min",
-            Self::Max => ".max",
-            Self::Mean => ".mean",
-            Self::StdDev => ".stddev",
-            Self::Percentile(at) => [".p50", ".p75", ".p95", ".p98", ".p99", ".p999"][at],
+            Self::Counter => ".count",
+            Self::Of(_, suffix) => suffix,
             Self::Rate | Self::MeterRate => ".rate",
             Self::MeanRate => ".mean_rate",
             Self::MovingRate(1) => ".m1_rate",
@@ -64,33 +43,35 @@ impl Field {
 
     pub(super) fn all_of(id: &SeriesId) -> impl Iterator<Item = Self> {
         use Field::*;
+        const COUNT: Field = Of(Statistic::Count, ".count");
+        const MEAN: Field = Of(Statistic::Mean, ".mean");
         const CALLS: &[Field] = &[
-            Count,
-            Ended(Outcome::Error),
-            Ended(Outcome::Panic),
-            Ended(Outcome::Cancelled),
-            InFlight,
+            COUNT,
+            Of(Statistic::Errors, ".errors"),
+            Of(Statistic::Panics, ".panics"),
+            Of(Statistic::Cancelled, ".cancelled"),
+            Of(Statistic::InFlight, ".in_flight"),
         ];
         const SPREAD: &[Field] = &[
-            Min,
-            Max,
-            Mean,
-            StdDev,
-            Percentile(0),
-            Percentile(1),
-            Percentile(2),
-            Percentile(3),
-            Percentile(4),
-            Percentile(5),
+            Of(Statistic::Min, ".min"),
+            Of(Statistic::Max, ".max"),
+            MEAN,
+            Of(Statistic::StdDev, ".stddev"),
+            Of(Statistic::P50, ".p50"),
+            Of(Statistic::P75, ".p75"),
+            Of(Statistic::P95, ".p95"),
+            Of(Statistic::P98, ".p98"),
+            Of(Statistic::P99, ".p99"),
+            Of(Statistic::P999, ".p999"),
         ];
         const AVERAGES: &[Field] = &[MovingRate(1), MovingRate(5), MovingRate(15), MeanRate];
         let parts: &[&[Field]] = match id.kind() {
             Kind::Gauge | Kind::Custom => &[&[Value]],
             Kind::Counter | Kind::SignedCounter => &[&[Counter]],
-            Kind::Histogram | Kind::Timer => &[&[Count], SPREAD],
+            Kind::Histogram | Kind::Timer => &[&[COUNT], SPREAD],
             Kind::Function => &[CALLS, SPREAD],
-            Kind::Meter => &[&[Count, MeterRate], AVERAGES],
-            Kind::Stats => &[&[Count, Sum, Mean]],
+            Kind::Meter => &[&[COUNT, MeterRate], AVERAGES],
+            Kind::Stats => &[&[COUNT, Of(Statistic::Sum, ".sum"), MEAN]],
         };
         let has_rates = id.options().metered || id.options().span.is_some();
         let rates: &[&[Field]] = match has_rates && id.kind() != Kind::Meter {
@@ -100,84 +81,27 @@ impl Field {
         parts.iter().chain(rates).copied().flatten().copied()
     }
 
-    pub(super) fn adds_up(self) -> bool {
-        matches!(
-            self,
-            Self::Counter | Self::Count | Self::Sum | Self::Ended(_)
-        )
-    }
-
-    /// The value of a field that adds up.
-    pub(super) fn count_in(self, value: &Value) -> Option<i128> {
-        match (self, value) {
-            (Self::Count, Value::Tally(tally)) => Some(tally.times().into()),
-            (Self::Sum, Value::Tally(tally)) => Some(tally.sum().into()),
-            (Self::Counter | Self::Count, _) => Some(value.count().unwrap_or(0).into()),
-            (Self::Ended(outcome), Value::Calls(calls)) => Some(calls.of(outcome).into()),
+    /// Its statistic, if that adds up over intervals.
+    pub(super) fn additive(self) -> Option<Statistic> {
+        match self {
+            Self::Counter => Some(Statistic::Count),
+            Self::Of(statistic, _) if statistic.adds_up() => Some(statistic),
             _ => None,
         }
     }
 }
 
-/// A finite number. It prints in plain decimals, and never as `-0`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Number {
-    Int(i128),
-    Float(f64),
-}
-
-impl Number {
-    pub(super) fn float(value: f64) -> Option<Self> {
-        value.is_finite().then_some(Self::Float(value + 0.0))
-    }
-
-    pub(crate) fn of(datum: &Datum) -> Option<Self> {
-        match *datum {
-            Datum::Int(value) => Some(Self::Int(value.into())),
-            Datum::UInt(value) => Some(Self::Int(value.into())),
-            _ => Self::float(datum.as_f64()?),
-        }
-    }
-
-    pub(crate) fn as_f64(self) -> f64 {
-        match self {
-            Self::Int(value) => value as f64,
-            Self::Float(value) => value,
-        }
-    }
-}
-
-impl fmt::Display for Number {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Int(value) => value.fmt(f),
-            Self::Float(value) => value.fmt(f),
-        }
-    }
-}
-
 /// The plain values in a datum, each with the map keys that lead to it, as in `.outer.inner`.
-pub(crate) fn entries(datum: &Datum, spell_key: Filter) -> Vec<(String, &Datum)> {
-    let mut found = Vec::new();
+pub(crate) fn entries(datum: &Datum, spell_key: Filter) -> impl Iterator<Item = (String, &Datum)> {
     let mut seen = HashSet::new();
-    let mut pending = vec![(String::new(), datum, 0)];
-    while let Some((path, datum, depth)) = pending.pop() {
-        match datum {
-            _ if found.len() == MAX_MAP_ENTRIES => break,
-            Datum::Map(entries) if depth < MAX_MAP_DEPTH => {
-                let first = pending.len();
-                for (key, value) in entries.iter().take(MAX_MAP_ENTRIES) {
-                    let mut path = format!("{path}.{}", spell_key(key));
-                    if !seen.insert(path.clone()) {
-                        path = format!("{path}_{}", mark(key));
-                    }
-                    pending.push((path, value, depth + 1));
-                }
-                pending[first..].reverse();
-            }
-            Datum::Null | Datum::List(_) | Datum::Map(_) => {}
-            _ => found.push((path, datum)),
+    let join = move |path: &str, key: &str| {
+        let path = format!("{path}.{}", spell_key(key));
+        match seen.insert(path.clone()) {
+            true => path,
+            false => format!("{path}_{}", mark(key)),
         }
-    }
-    found
+    };
+    (datum.leaves(MAX_MAP_DEPTH, join))
+        .filter(|(_, leaf)| !matches!(leaf, Datum::Null | Datum::List(_)))
+        .take(MAX_MAP_ENTRIES)
 }

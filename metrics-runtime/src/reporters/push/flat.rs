@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use super::Shape;
 use super::carry::Item;
-use super::fields::{self, Field, Number, QUANTILES};
+use super::fields::{self, Field};
 use super::names::Name;
 use super::spelling::{Filter, shorten};
-use crate::data::{Datum, Kind, Series, SeriesId, Snapshot, Value};
+use crate::data::{Datum, Kind, Number, Numbers, Series, SeriesId, Snapshot, Value};
 use crate::report::units::Units;
 
 const MAX_SUFFIX_BYTES: usize = 40;
@@ -51,7 +51,7 @@ impl Item for Point {
     fn is_irreplaceable(&self) -> bool {
         match self.reading {
             Reading::Increase(increase, _) => increase != 0,
-            _ => self.is_last && self.field.adds_up(),
+            _ => self.is_last && self.field.additive().is_some(),
         }
     }
 
@@ -86,47 +86,34 @@ pub(crate) struct Flat {
 
 impl Flat {
     fn count(&self, field: Field, series: &Series, elapsed: Duration) -> Option<Reading> {
-        if !field.adds_up() {
-            return None;
-        }
+        let statistic = field.additive()?;
         Some(match (series.total(), self.counts) {
             // What matters of a count that also falls is where it stands.
-            (Value::SignedCount(total), _) => Reading::Level(Number::Int((*total).into())),
-            (total, Counts::Totals) => Reading::Level(Number::Int(field.count_in(total)?)),
-            (_, Counts::Increases) => {
-                Reading::Increase(field.count_in(series.interval())?, elapsed)
+            (total @ Value::SignedCount(_), _) | (total, Counts::Totals) => {
+                Reading::Level(Numbers::of(total).get(statistic)?)
             }
+            (_, Counts::Increases) => match Numbers::of(series.interval()).get(statistic)? {
+                Number::Int(increase) => Reading::Increase(increase, elapsed),
+                Number::Float(_) => return None,
+            },
         })
     }
 
-    fn level(&self, field: Field, series: &Series, percentiles: Option<&[u64]>) -> Option<Number> {
-        let value = series.interval();
+    fn level(&self, field: Field, series: &Series, numbers: &Numbers<'_>) -> Option<Number> {
         let is_time = matches!(series.id().kind(), Kind::Timer | Kind::Function);
-        let scale = if is_time {
-            self.units.duration.size as f64
-        } else {
-            1.0
-        };
-        let estimate = |value: f64| Number::float(value / scale);
-        let exact = |value: u64| match is_time {
-            true => estimate(value as f64),
-            false => Some(Number::Int(value.into())),
-        };
-        let rate = |per_second: f64| Number::float(self.units.rate(per_second));
-        match (field, value) {
-            (Field::InFlight, _) => Some(Number::Int(value.calls()?.in_flight()?.into())),
-            (Field::Min, _) => exact(value.distribution()?.min()),
-            (Field::Max, _) => exact(value.distribution()?.max()),
-            (Field::Mean, Value::Tally(tally)) => estimate(tally.mean()?),
-            (Field::Mean, _) => estimate(value.distribution()?.mean()),
-            (Field::StdDev, _) => estimate(value.distribution()?.std_dev()),
-            (Field::Percentile(at), _) => exact(percentiles?[at]),
-            (Field::Rate | Field::MeterRate, _) => rate(series.rates()?.over_span()),
-            (Field::MeanRate, _) => rate(series.rates()?.mean()),
-            (Field::MovingRate(1), _) => rate(series.rates()?.one_minute()),
-            (Field::MovingRate(5), _) => rate(series.rates()?.five_minutes()),
-            (Field::MovingRate(_), _) => rate(series.rates()?.fifteen_minutes()),
-            _ => None,
+        let rate = |per_second: f64| Number::Float(self.units.rate(per_second)).finite();
+        match field {
+            Field::Of(statistic, _) if is_time && statistic.has_unit() => {
+                let nanos = numbers.get(statistic)?.as_f64();
+                Number::Float(nanos / self.units.duration.size as f64).finite()
+            }
+            Field::Of(statistic, _) => numbers.get(statistic)?.finite(),
+            Field::Rate | Field::MeterRate => rate(series.rates()?.over_span()),
+            Field::MeanRate => rate(series.rates()?.mean()),
+            Field::MovingRate(1) => rate(series.rates()?.one_minute()),
+            Field::MovingRate(5) => rate(series.rates()?.five_minutes()),
+            Field::MovingRate(_) => rate(series.rates()?.fifteen_minutes()),
+            Field::Value | Field::Counter => None,
         }
     }
 }
@@ -157,7 +144,7 @@ impl Shape for Flat {
             for (keys, datum) in fields::entries(datum, self.segment) {
                 let reading = match datum {
                     Datum::Text(text) => Some(Reading::Text(Arc::clone(text))),
-                    _ => Number::of(datum).map(Reading::Level),
+                    _ => datum.number().and_then(Number::finite).map(Reading::Level),
                 };
                 let suffix = shorten(&keys, MAX_SUFFIX_BYTES).into();
                 points.extend(reading.map(|reading| point(Field::Value, suffix, reading)));
@@ -165,15 +152,14 @@ impl Shape for Flat {
             return;
         }
 
-        let percentiles = (series.interval().distribution()).map(|all| all.quantiles(QUANTILES));
+        let numbers = Numbers::of(series.interval());
         for field in Field::all_of(series.id()) {
             let Some(suffix) = (self.suffixes)(field) else {
                 continue;
             };
-            let reading = self.count(field, series, snapshot.elapsed()).or_else(|| {
-                let percentiles = percentiles.as_ref().map(|all| all.as_slice());
-                self.level(field, series, percentiles).map(Reading::Level)
-            });
+            let reading = self
+                .count(field, series, snapshot.elapsed())
+                .or_else(|| self.level(field, series, &numbers).map(Reading::Level));
             points.extend(reading.map(|reading| point(field, suffix.into(), reading)));
         }
     }

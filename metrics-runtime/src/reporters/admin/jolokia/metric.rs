@@ -2,11 +2,31 @@
 
 use serde_json::Value as Json;
 
-use crate::data::{Kind, Series, Value};
+use crate::data::{Kind, Number, Numbers, Series, Statistic, Unit, Value};
+use crate::reporters::admin::dump;
 use crate::reporters::admin::json::from_datum;
-use crate::reporters::admin::{DumpedDistribution, dump};
 
-const NANOS_PER_MILLISECOND: f64 = 1e6;
+const CALLS: &[(&str, Statistic)] = &[
+    ("Errors", Statistic::Errors),
+    ("Panics", Statistic::Panics),
+    ("Cancelled", Statistic::Cancelled),
+    ("InFlight", Statistic::InFlight),
+];
+
+/// All null while there are no values: no data is not zero.
+const SPREAD: &[(&str, Statistic)] = &[
+    ("Mean", Statistic::Mean),
+    ("StdDev", Statistic::StdDev),
+    ("50thPercentile", Statistic::P50),
+    ("Median", Statistic::P50),
+    ("75thPercentile", Statistic::P75),
+    ("95thPercentile", Statistic::P95),
+    ("98thPercentile", Statistic::P98),
+    ("99thPercentile", Statistic::P99),
+    ("999thPercentile", Statistic::P999),
+    ("Min", Statistic::Min),
+    ("Max", Statistic::Max),
+];
 
 /// A name, a Java type and a value.
 pub(super) type Reading = (&'static str, &'static str, Json);
@@ -21,18 +41,27 @@ pub(super) fn attributes(series: &Series) -> Vec<Reading> {
         (_, Value::Tally(tally)) => vec![long("Count", tally.times().into()), long("Sum", value())],
         _ => vec![long("Count", dump::count(series).into())],
     };
-    if let Some(calls) = total.calls() {
-        all.extend([
-            long("Errors", calls.errors().into()),
-            long("Panics", calls.panics().into()),
-            long("Cancelled", calls.cancelled().into()),
-        ]);
-        all.extend(
-            calls
-                .in_flight()
-                .map(|calls| long("InFlight", calls.into())),
-        );
-    }
+    let (numbers, is_timed) = (
+        Numbers::of(total),
+        id.kind() == Kind::Timer || id.options().timed,
+    );
+    let attribute = |&(name, statistic): &(&'static str, Statistic)| {
+        let number = numbers.get(statistic).map(Number::as_f64);
+        match statistic {
+            _ if is_timed && statistic.has_unit() => {
+                let millis = number.map(|nanos| nanos / Unit::MILLISECOND.size as f64);
+                (name, "double", millis.into())
+            }
+            Statistic::Mean | Statistic::StdDev | Statistic::Quantile(_) => {
+                (name, "double", number.into())
+            }
+            _ => match numbers.get(statistic) {
+                Some(Number::Int(whole)) => long(name, from_datum(&whole.into())),
+                _ => long(name, Json::Null),
+            },
+        }
+    };
+    all.extend(CALLS.iter().map(attribute).filter(|it| !it.2.is_null()));
     if let Some(rates) = series.rates() {
         all.extend([
             ("MeanRate", "double", rates.mean().into()),
@@ -47,54 +76,12 @@ pub(super) fn attributes(series: &Series) -> Vec<Reading> {
             ("RateUnit", "java.lang.String", "events/second".into()),
         ]);
     }
-    if id.kind() == Kind::Histogram {
-        all.extend(statistics(total, 1.0));
-        all.extend([
-            long(
-                "Min",
-                total.distribution().map(|values| values.min()).into(),
-            ),
-            long(
-                "Max",
-                total.distribution().map(|values| values.max()).into(),
-            ),
-            long("SnapshotSize", total.count().unwrap_or(0).into()),
-        ]);
-    } else if id.kind() == Kind::Timer || id.options().timed {
-        let millis = |nanos: u64| nanos as f64 / NANOS_PER_MILLISECOND;
-        all.extend(statistics(total, NANOS_PER_MILLISECOND));
-        all.extend([
-            (
-                "Min",
-                "double",
-                total.distribution().map(|d| millis(d.min())).into(),
-            ),
-            (
-                "Max",
-                "double",
-                total.distribution().map(|d| millis(d.max())).into(),
-            ),
-            ("DurationUnit", "java.lang.String", "milliseconds".into()),
-        ]);
+    if is_timed {
+        all.extend(SPREAD.iter().map(attribute));
+        all.push(("DurationUnit", "java.lang.String", "milliseconds".into()));
+    } else if id.kind() == Kind::Histogram {
+        all.extend(SPREAD.iter().map(attribute));
+        all.push(long("SnapshotSize", total.count().unwrap_or(0).into()));
     }
     all
-}
-
-/// All null while there are no values: no data is not zero.
-fn statistics(total: &Value, divisor: f64) -> [Reading; 9] {
-    let found = total.distribution().map(DumpedDistribution::of);
-    let double = |name, pick: fn(DumpedDistribution) -> f64| {
-        (name, "double", found.map(|all| pick(all) / divisor).into())
-    };
-    [
-        double("Mean", |all| all.mean()),
-        double("StdDev", |all| all.std_dev()),
-        double("50thPercentile", |all| all.p50() as f64),
-        double("Median", |all| all.p50() as f64),
-        double("75thPercentile", |all| all.p75() as f64),
-        double("95thPercentile", |all| all.p95() as f64),
-        double("98thPercentile", |all| all.p98() as f64),
-        double("99thPercentile", |all| all.p99() as f64),
-        double("999thPercentile", |all| all.p999() as f64),
-    ]
 }
