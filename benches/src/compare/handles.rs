@@ -1,8 +1,13 @@
 //! Counters, histograms and families.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::future::poll_fn;
 use std::hint::black_box;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
 
-use metertree::{Counter, Family, Spec};
+use metertree::{Counter, Family, Spec, timed};
 use metriken::ShardedCounterHistogram;
 use opentelemetry::KeyValue;
 use opentelemetry::metrics::Meter;
@@ -57,7 +62,7 @@ pub fn counters(otel: &Meter) {
                 |counter| counter.inc(),
             ),
         )
-        .target(0.6, Some(0.6))
+        .target(0.5, Some(0.5))
         .add(
             "metrics",
             sixteen(
@@ -101,7 +106,7 @@ pub fn histogram(otel: &Meter) {
         .add("fast-telemetry `Distribution`", |number| {
             fast.record(value(number))
         })
-        .target(1.15, Some(1.15))
+        .target(0.8, Some(0.8))
         .add("metriken sharded", |number| {
             _ = metriken.increment(value(number))
         })
@@ -140,32 +145,130 @@ pub fn many_histograms() {
             let (at, value) = pick(number);
             fast[at].record(value);
         })
+        .target(1.15, Some(1.15))
         .run();
 }
 
+/// Keys like the routes of a service: a little over 16 bytes, and alike up to the last three.
+fn routes() -> impl Fn(usize) -> &'static str + Sync {
+    let routes: Vec<&'static str> = (0..100)
+        .map(|at| &*format!("/api/v1/route_{at:03}").leak())
+        .collect();
+    sequence(|random| routes[random.usize(..routes.len())])
+}
+
+/// Keeps `record` out of the benchmark's loop, from which the optimiser would hoist its loads.
+#[inline(never)]
+fn called(key: &'static str, record: impl Fn(&'static str)) {
+    record(black_box(key));
+}
+
 pub fn families(otel: &Meter) {
-    let keys: Vec<&'static str> = (0..100).map(|at| &*format!("topic-{at}").leak()).collect();
-    let key = sequence(|random| keys[random.usize(..keys.len())]);
-    let ours: Family<Counter> = metertree::root().metric(Spec::new("family").labels(["topic"]));
+    let key = routes();
+    let ours: Family<Counter> = metertree::root().metric(Spec::new("family").labels(["route"]));
     let fast = fastmetrics::metrics::family::Family::<&str, fastmetrics::metrics::counter::Counter>::default();
     let client = client::family::Family::<&str, client::counter::Counter>::default();
     let otel = otel.u64_counter("family").build();
-    Case::new("Counter by `&str`, 100 keys", &[1, 2])
+    Case::new("Counter by key, 100 routes", &[1, 2])
         .add("metertree `Family::with`", |number| {
-            ours.with(key(number)).inc()
+            called(key(number), |key| ours.with(key).inc())
         })
         .add("fastmetrics", |number| {
-            fast.with_or_new(&key(number), |counter| counter.inc())
+            called(key(number), |key| {
+                fast.with_or_new(&key, |counter| counter.inc())
+            })
         })
-        .target(1.1, Some(0.35))
+        .target(0.9, Some(0.35))
         .add("metrics", |number| {
-            metrics::counter!("family", "topic" => key(number)).increment(1)
+            called(key(number), |key| {
+                metrics::counter!("family", "route" => key).increment(1)
+            })
         })
         .add("prometheus-client", |number| {
-            _ = client.get_or_create(&key(number)).inc()
+            called(key(number), |key| _ = client.get_or_create(&key).inc())
         })
         .add("opentelemetry", |number| {
-            otel.add(1, &[KeyValue::new("topic", key(number))])
+            called(key(number), |key| {
+                otel.add(1, &[KeyValue::new("route", key)])
+            })
         })
+        .run();
+
+    // Up to 15 bytes, a key takes a shorter way.
+    let topics: Vec<&'static str> = (0..100).map(|at| &*format!("topic-{at}").leak()).collect();
+    let key = sequence(|random| topics[random.usize(..topics.len())]);
+    Case::new("Counter by key, 100 short words", &[1, 2])
+        .add("metertree `Family::with`", |number| {
+            called(key(number), |key| ours.with(key).inc())
+        })
+        .add("fastmetrics", |number| {
+            called(key(number), |key| {
+                fast.with_or_new(&key, |counter| counter.inc())
+            })
+        })
+        .target(0.9, Some(0.35))
+        .run();
+}
+
+#[inline(never)]
+#[timed]
+fn unlabelled(_route: &str, number: usize) -> usize {
+    black_box(number)
+}
+
+#[inline(never)]
+#[timed(labels(route = _route))]
+fn labelled(_route: &str, number: usize) -> usize {
+    black_box(number)
+}
+
+#[timed(labels(route = _route))]
+async fn request(_route: &str) {
+    let mut ready = false;
+    poll_fn(|_| match std::mem::replace(&mut ready, true) {
+        true => Poll::Ready(()),
+        false => Poll::Pending,
+    })
+    .await;
+}
+
+type Request = Pin<Box<dyn Future<Output = ()>>>;
+
+thread_local! {
+    static ONE: RefCell<VecDeque<Request>> = RefCell::default();
+    static MANY: RefCell<VecDeque<Request>> = RefCell::default();
+}
+
+/// Starts a request, and finishes the oldest if `in_flight` were waiting already.
+fn serve(waiting: &mut VecDeque<Request>, in_flight: usize, route: &'static str) {
+    let context = &mut Context::from_waker(Waker::noop());
+    if waiting.len() == in_flight {
+        let mut oldest = waiting.pop_front().expect("a waiting request");
+        assert!(oldest.as_mut().poll(context).is_ready());
+    }
+    let mut newest: Request = Box::pin(request(route));
+    assert!(newest.as_mut().poll(context).is_pending());
+    waiting.push_back(newest);
+}
+
+pub fn labelled_calls() {
+    let route = routes();
+    Case::new("Timed function, 100 routes", &[1, 2])
+        .add("with the route as a label", |number| {
+            _ = labelled(route(number), number)
+        })
+        .add("without", |number| _ = unlabelled(route(number), number))
+        .target(1.7, Some(1.7))
+        .run();
+    // One route, so that the threads would meet on a shared cache line if there were one.
+    let route = || black_box("/api/v1/route_042");
+    Case::new("Labelled async calls in flight", &[1, 2])
+        .add("1,000 on each thread", |_| {
+            MANY.with_borrow_mut(|waiting| serve(waiting, 1_000, route()))
+        })
+        .add("one on each thread", |_| {
+            ONE.with_borrow_mut(|waiting| serve(waiting, 1, route()))
+        })
+        .target(1.2, Some(1.2))
         .run();
 }

@@ -34,6 +34,7 @@ fn main() {
     upkeep.run_upkeep();
     handles::many_histograms();
     handles::families(&otel);
+    handles::labelled_calls();
     functions::dispatch();
     rendering::prometheus();
 }
