@@ -7,6 +7,7 @@ use syn::{Data, DeriveInput};
 
 use crate::entries::{self, Reader};
 use crate::errors::Errors;
+use crate::key_traits;
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
@@ -38,8 +39,10 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let errors = errors.finish().err().map(syn::Error::into_compile_error);
     let ident = &input.ident;
     let (parameters, arguments, bounds) = input.generics.split_for_impl();
+    let key_traits = key_traits::implementation(input, &runtime);
     quote! {
         #errors
+        #key_traits
         #[automatically_derived]
         impl #parameters #runtime::Label for #ident #arguments #bounds {
             fn __label(&self) -> #label<'_> {

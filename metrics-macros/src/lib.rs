@@ -7,6 +7,7 @@
 mod entries;
 mod errors;
 mod instrument;
+mod key_traits;
 mod label;
 mod metrics;
 mod names;

@@ -18,7 +18,7 @@
 //! |---|---|
 //! | Measure a function | [`counted`], [`timed`], [`metered`]; [`time!`] for an expression |
 //! | Record values | [`Counter`], [`Gauge`], [`Histogram`], [`Timer`]; [`Family`] for labels; more in [`record`] |
-//! | Declare metrics | [`derive@Metrics`], or at run time under [`root`]; see [`groups`] |
+//! | Declare metrics | [`Static`] or [`derive@Metrics`], or at run time under [`root`]; see [`groups`] |
 //! | Report | `start`, or `builder` and [`setup`]; the module `report` for a reporter of your own |
 //! | Read from code | [`snapshot`], [`groups::reader`] and [`data`] |
 //!
@@ -99,7 +99,7 @@ pub use integration::process;
 pub use integration::tower;
 #[cfg(feature = "tracing")]
 pub use integration::tracing;
-pub use metric::{Counter, Gauge, Histogram, Metrics, Timer};
+pub use metric::{Counter, Gauge, Histogram, Metrics, Static, Timer};
 #[cfg(feature = "report")]
 pub use pipeline::{builder, start};
 #[cfg(feature = "admin")]
@@ -112,7 +112,7 @@ pub use {groups::*, record::*, setup::*};
 
 /// More ways to record: the other handles and macros, and the traits behind them.
 pub mod record {
-    pub use crate::family::{LabelValues, Member};
+    pub use crate::family::{FamilyKey, LabelValues, Member};
     pub use crate::instrument::api::{count, meter};
     pub use crate::metric::{
         Assignable, CustomMetric, FamilyMetric, GaugeValue, Mean, Meter, Metric, Reduced, Reducer,

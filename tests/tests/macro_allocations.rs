@@ -10,7 +10,7 @@ use std::io;
 use std::pin::{Pin, pin};
 use std::task::{Context, Waker};
 
-use metertree::{Counter, Label, Metrics, counted, metered, timed};
+use metertree::{Counter, Family, Label, Metrics, Static, counted, metered, timed};
 use metertree_tests::process::in_own_process;
 
 thread_local! {
@@ -23,6 +23,8 @@ struct Heap {
     bytes: Counter,
 }
 
+static HEAP_BYTES: Static<Counter> = Static::new("heap.bytes");
+
 struct Counting;
 
 #[metered(name = "allocator")]
@@ -30,6 +32,7 @@ unsafe impl GlobalAlloc for Counting {
     #[timed(labels(large = layout.size() > 1 << 20))]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        HEAP_BYTES.add(layout.size() as u64);
         if COUNTS_BYTES.get() {
             Heap::global().bytes.add(layout.size() as u64);
         }
@@ -85,6 +88,21 @@ fn labels_allocate_nothing() {
         0
     );
     assert_eq!(allocations_when_warm(|| poll(fetch(7))), 0);
+}
+
+#[test]
+fn keys_allocate_nothing() {
+    static PEERS: Static<Family<Counter, 4>> = Static::new("peers");
+    let peer: std::net::SocketAddr = "[::1]:80".parse().unwrap();
+    let record = || PEERS.with(("eu", -3, Tier::Cold, peer)).inc();
+    assert_eq!(allocations_when_warm(record), 0);
+}
+
+#[test]
+fn an_allocator_may_be_the_first_to_use_a_static() {
+    let before = HEAP_BYTES.total();
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(1 << 20)));
+    assert!(HEAP_BYTES.total() >= before + (1 << 20));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::LabelValues;
+use super::FamilyKey;
 use super::members::Members;
 use super::table::Pinned;
 use crate::id::{Spec, text};
@@ -37,36 +37,34 @@ pub struct Family<M, const N: usize = 1>(Arc<Members<M>>);
 pub struct Member<'a, M>(Pinned<'a, M>);
 
 impl<M: FamilyMetric, const N: usize> Family<M, N> {
-    /// The series with these label values. Once it exists, this takes no lock and allocates nothing.
+    /// The series with this [key](FamilyKey). Once it exists, this takes no lock and allocates
+    /// nothing.
     #[inline]
-    pub fn with(&self, key: impl LabelValues<N>) -> Member<'_, M> {
+    pub fn with<Form>(&self, key: impl FamilyKey<N, Form>) -> Member<'_, M> {
         if cfg!(metertree_off) {
             return Member(self.0.overflow());
         }
-        let key = key.label_values();
-        Member(
-            self.0
-                .table
-                .find(&key)
-                .unwrap_or_else(|| self.0.find_slowly(&key)),
-        )
+        key.__with_values(|key| {
+            let found = self.0.table.find(&key);
+            Member(found.unwrap_or_else(|| self.0.find_slowly(&key)))
+        })
     }
 
     /// The same as a handle to keep, which saves the lookup. Its series neither expires nor is
     /// removed until the handle is dropped.
-    pub fn owned(&self, key: impl LabelValues<N>) -> M {
+    pub fn owned<Form>(&self, key: impl FamilyKey<N, Form>) -> M {
         M::clone(&self.with(key))
     }
 
-    /// The series with these label values, if it exists.
-    pub fn get(&self, key: impl LabelValues<N>) -> Option<Member<'_, M>> {
-        self.0.table.get(&key.label_values()).map(Member)
+    /// The series with this key, if it exists.
+    pub fn get<Form>(&self, key: impl FamilyKey<N, Form>) -> Option<Member<'_, M>> {
+        key.__with_values(|key| self.0.table.get(&key).map(Member))
     }
 
     /// Removes a series, and returns whether there was one. Readers get its last values, and later
     /// use starts from nothing. While a handle to it is held, it goes on reporting.
-    pub fn remove(&self, key: impl LabelValues<N>) -> bool {
-        self.0.remove(&key.label_values())
+    pub fn remove<Form>(&self, key: impl FamilyKey<N, Form>) -> bool {
+        key.__with_values(|key| self.0.remove(&key))
     }
 
     /// Removes every series in which `label` has this value, and returns how many there were.

@@ -1,6 +1,8 @@
-//! The ways to write a family's key.
+//! Keys that are text already.
 
-/// `N` label values: a string for one, and an array or tuple of strings for any number.
+/// `N` label values as text: a string for one, and an array or tuple of strings for any number.
+///
+/// Implement it to make a struct of your own a [key](super::FamilyKey).
 #[diagnostic::on_unimplemented(
     message = "this family takes {N} label value(s), which `{Self}` is not",
     note = "pass a string for one label, and an array such as `[\"a\", \"b\"]` for several"

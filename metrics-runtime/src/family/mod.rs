@@ -1,5 +1,6 @@
 //! Bounded sets of series that differ in their label values.
 
+mod forms;
 mod handle;
 mod index;
 mod key;
@@ -8,6 +9,7 @@ mod members;
 mod table;
 mod version;
 
+pub use forms::{FamilyKey, KeyTraits, Lacks, Probe};
 pub use handle::{Family, Member};
 pub use labels::LabelValues;
 #[cfg(feature = "oal")]

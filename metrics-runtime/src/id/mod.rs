@@ -2,6 +2,7 @@
 
 #[cfg(any(feature = "report", feature = "tower", feature = "tracing"))]
 mod host;
+pub(crate) mod label;
 mod scope;
 mod series;
 mod spec;

@@ -10,7 +10,7 @@ pub(super) mod chosen {
     };
 }
 
-pub use super::label::Label;
+pub use crate::id::label::Label;
 
 /// Counts the calls of a function by outcome: ok, error, panic or cancelled. Reads no clock.
 ///

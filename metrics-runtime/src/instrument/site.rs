@@ -8,10 +8,10 @@
 use once_cell::sync::OnceCell;
 
 use super::declaration::Declaration;
-use super::label::NONE;
 use crate::cell::count_dropped_event;
 use crate::clock::Stopwatch;
 use crate::family::{Family, Member};
+use crate::id::label::NONE;
 use crate::metric::{Function, Metric};
 use crate::registry::Registry;
 use crate::sync::{ReentryGuard, is_reentrant};

@@ -9,6 +9,7 @@ mod histogram;
 mod meter;
 mod reduced;
 mod signed;
+mod statics;
 mod stats;
 mod timer;
 mod trends;
@@ -21,6 +22,7 @@ pub use histogram::Histogram;
 pub use meter::Meter;
 pub use reduced::{Mean, Reduced, Reducer};
 pub use signed::SignedCounter;
+pub use statics::Static;
 pub use stats::Stats;
 pub use timer::{Timer, TimerGuard};
 

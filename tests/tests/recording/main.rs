@@ -7,7 +7,9 @@ mod custom;
 mod families;
 mod groups;
 mod handles;
+mod keys;
 mod races;
+mod statics;
 
 use metertree::data::{Datum, Snapshot, Value};
 

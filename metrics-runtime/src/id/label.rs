@@ -1,21 +1,22 @@
 //! Label values, as text, without allocating.
 
 use std::borrow::Cow;
-use std::cell::Cell;
 use std::io::{self, Write};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
 use std::num::NonZero;
 use std::rc::Rc;
 use std::sync::Arc;
 
 /// The value of a label that has none: no error, no result, or `None`.
-pub(super) const NONE: &str = "none";
+pub(crate) const NONE: &str = "none";
 
-/// What an attribute accepts as the value of a label.
+/// What can be the value of a label, in an attribute or as the key of a [`Family`](crate::Family).
 ///
-/// That is text, integers, `bool`, `char`, an [`io::Error`] or its kind, an enum with
-/// [`#[derive(Label)]`](macro@crate::Label), and a reference, box or `Option` of any of
-/// them. `None` gives `none`. Only the derive implements this trait: for another type, label with
-/// a field or a method, as in `labels(status = reply.status.as_u16())`.
+/// That is text, integers, `bool`, `char`, IP and socket addresses, an [`io::Error`] or its kind, an
+/// enum with [`#[derive(Label)]`](macro@crate::Label), with the feature `tower` also `http`'s
+/// `Method` and `StatusCode`, and a reference, box or `Option` of any of them. `None` gives `none`.
+/// Only the derive implements this trait: for another type, label with a field or a method, as in
+/// `labels(shop = order.shop)`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the value of a label",
     label = "expected text, an integer, a `bool` or an enum",
@@ -26,6 +27,7 @@ pub trait Label {
     fn __label(&self) -> LabelText<'_>;
 }
 
+#[allow(missing_docs, missing_debug_implementations)]
 pub enum LabelText<'a> {
     Text(&'a str),
     /// The text is `bytes[start..]`.
@@ -35,9 +37,10 @@ pub enum LabelText<'a> {
     },
 }
 
-/// Enough for any `i128`.
-const INLINE: usize = 40;
+/// Enough for the longest value, a `SocketAddrV6` with a scope.
+const INLINE: usize = 58;
 
+#[allow(missing_docs)]
 impl LabelText<'_> {
     #[inline]
     pub fn as_str(&self) -> &str {
@@ -81,6 +84,7 @@ impl LabelText<'_> {
     }
 }
 
+/// The text of a label's value.
 #[inline]
 pub fn label<T: Label + ?Sized>(value: &T) -> LabelText<'_> {
     value.__label()
@@ -108,9 +112,16 @@ label_values! {
     [NonZero<u8>, NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<usize>]
         |number| LabelText::decimal(false, number.get() as u64);
     [u128, i128, char] |value| LabelText::formatted(format_args!("{value}"));
+    [IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6]
+        |address| LabelText::formatted(format_args!("{address}"));
     [io::ErrorKind] |kind| LabelText::formatted(format_args!("{kind:?}"));
     [io::Error] |error| LabelText::formatted(format_args!("{:?}", error.kind()));
     [Cow<'_, str>] |text| LabelText::Text(text);
+}
+
+#[cfg(feature = "tower")]
+label_values! {
+    [http::Method, http::StatusCode] |value| LabelText::Text(value.as_str());
 }
 
 macro_rules! pointers {
@@ -135,32 +146,6 @@ impl<T: Label> Label for Option<T> {
     }
 }
 
-thread_local! {
-    static LABELLING: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Marks the thread as evaluating labels that call functions, which may have such labels too.
-pub struct Labelling(());
-
-impl Labelling {
-    /// Gives nothing inside another evaluation, which could otherwise recurse without end.
-    #[inline]
-    pub fn enter() -> Option<Self> {
-        if LABELLING.replace(true) {
-            None
-        } else {
-            Some(Self(()))
-        }
-    }
-}
-
-impl Drop for Labelling {
-    #[inline]
-    fn drop(&mut self) {
-        LABELLING.set(false);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -178,5 +163,11 @@ mod tests {
         }
         assert_eq!(label(&i128::MIN).as_str(), i128::MIN.to_string());
         assert_eq!(label(&'é').as_str(), "é");
+    }
+
+    #[test]
+    fn the_longest_address_is_whole() {
+        let longest = SocketAddrV6::new([u16::MAX; 8].into(), u16::MAX, 0, u32::MAX);
+        assert_eq!(label(&longest).as_str(), longest.to_string());
     }
 }
