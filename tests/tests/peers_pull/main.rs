@@ -2,8 +2,9 @@
 
 #![cfg(all(feature = "prometheus", feature = "admin"))]
 
-mod clients;
 #[path = "../pull/fixtures.rs"]
 mod fixtures;
 mod fleet;
+mod jolokia;
+mod page;
 mod prometheus;

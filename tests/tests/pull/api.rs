@@ -136,6 +136,9 @@ fn a_selection_is_by_pattern_search_or_id_within_the_filters() {
     );
     assert_eq!(names("pattern=sent%7Btopic%3Dpl*%7D"), ["sent"]);
     assert_eq!(names("search=WAIT+que"), ["queue.wait"]);
+    assert_eq!(names("search=topic%3D%22plain%22"), ["sent"]);
+    assert_eq!(names("series=sent%7Btopic%3Dplain%7D"), ["sent"]);
+    assert!(names("series=sent").is_empty() && names("series=queue.*").is_empty());
     let limited = dump(&served, "/api/select?pattern=queue.*&limit=2");
     assert_eq!((limited.matched(), limited.series().len()), (5, 2));
     assert_eq!(
@@ -277,6 +280,29 @@ fn info_tells_whether_anything_can_be_changed() {
             (&json!(std::process::id()), &json!(read_only))
         );
     }
+}
+
+#[test]
+fn info_tells_one_run_from_the_next_even_with_the_same_pid() {
+    let instance = |served: &Served| get(served.port, "/api/info").json()["instance"].take();
+    let [one, next] = [(); 2].map(|()| Served::new("admin", &[]));
+    assert_eq!(instance(&one), instance(&one));
+    assert_ne!(instance(&one), instance(&next));
+}
+
+#[test]
+fn history_has_the_buckets_from_the_minimum_to_the_maximum() {
+    let served = Served::new("admin", &[]);
+    let sizes = served.registry.root().histogram("sizes");
+    [3, 3, 1_000_001]
+        .into_iter()
+        .for_each(|size| sizes.record(size));
+    let history = get(served.port, "/api/history?series=sizes").json();
+    assert_eq!(
+        history["buckets"],
+        json!([[3.0, 3.0, 2], [999_424.0, 1_000_001.0, 1]])
+    );
+    assert_eq!(history["plot"]["step_ms"], 5000);
 }
 
 #[cfg(feature = "alarms")]

@@ -1,106 +1,194 @@
 //! The JSON query API under `/api/`.
 
+use std::cmp::Reverse;
+use std::hash::{BuildHasher, RandomState};
+
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::access::Access;
-use super::dump::{Dump, DumpedSeries};
-use super::history::{History, Plot};
+use super::detail::Detail;
+use super::dump::Dump;
+use super::functions::Table;
+use super::history::History;
 use super::json::{epoch_millis, respond};
-use super::tree::Node;
-use super::view::sorted_series;
-use super::{managed, url};
+use super::query::Query;
+use super::tree::Tree;
+use super::view::View;
+use super::{calls, managed};
 use crate::Registry;
-use crate::data::{Kind, Selector, Series, Value};
+use crate::data::PathCalls;
 use crate::net::server::{Request, Response};
 use crate::report::Context;
 use crate::settings::suggestion;
 use crate::sync::Lock;
 
-const ENDPOINTS: [&str; 8] = [
+const ENDPOINTS: [&str; 11] = [
     "tree",
     "dump",
     "select",
     "functions",
     "history",
+    "paths",
+    "running",
     "alarms",
     "objects",
     "info",
+    "overview",
 ];
-const PARAMETERS: [&str; 4] = ["pattern", "search", "id", "limit"];
 
-#[derive(Serialize)]
-struct Tree<'a> {
-    matched: usize,
-    root: Node<'a>,
+pub(super) struct Api<'a> {
+    pub(super) context: &'a Context,
+    pub(super) history: &'a Lock<History>,
+    pub(super) access: &'a Access,
 }
 
 #[derive(Serialize)]
-struct Plotted {
-    series: DumpedSeries,
-    plot: Plot,
+struct Paths<'a> {
+    #[serde(with = "calls::paths")]
+    total: &'a [PathCalls],
+    #[serde(with = "calls::paths")]
+    recent: Vec<PathCalls>,
+    recent_s: f64,
 }
 
-pub(super) fn answer(
-    endpoint: &str,
-    request: &Request,
-    context: &Context,
-    history: &Lock<History>,
-    access: &Access,
-) -> Response {
-    let query = match Query::parse(request) {
-        Ok(query) => query,
-        Err(why) => return error(400, &why),
-    };
-    let time_ms = epoch_millis(context.registry().now().wall());
-    match endpoint {
-        "select" if query.patterns.is_empty() && query.search.is_none() && query.id.is_none() => {
-            error(400, "select needs a `pattern`, a `search` or an `id`")
+#[derive(Serialize)]
+struct Running {
+    #[serde(with = "calls::paths")]
+    running: Vec<PathCalls>,
+}
+
+/// All that the page shows, from one snapshot of one process.
+#[derive(Serialize)]
+struct Overview<'a> {
+    info: Json,
+    alarms: Vec<Json>,
+    objects: Vec<String>,
+    tree: Tree<'a>,
+    functions: Table<'a>,
+    paths: Paths<'a>,
+    history: Option<Detail>,
+}
+
+/// Tells one run of a program from the next, which may have the same pid.
+struct Instance(u64);
+
+impl Default for Instance {
+    fn default() -> Self {
+        Self(RandomState::new().hash_one(()))
+    }
+}
+
+impl Api<'_> {
+    pub(super) fn answer(&self, endpoint: &str, request: &Request) -> Response {
+        let query = match Query::parse(request) {
+            Ok(query) => query,
+            Err(why) => return error(400, &why),
+        };
+        let view = || View::read(self.context);
+        match endpoint {
+            "select" if !query.selects() => error(
+                400,
+                "select needs a `pattern`, a `search`, a `series` or an `id`",
+            ),
+            "dump" | "select" => respond(200, &self.dump(&query, &view())),
+            "tree" => respond(200, &Tree::of(query.series(&view()), self.context.naming())),
+            "functions" => respond(200, &Table::of(query.functions(&view()), self.history)),
+            "history" => self.history(&query),
+            "paths" => respond(200, &self.paths(&view())),
+            "running" => respond(200, &running(&view())),
+            "alarms" => respond(200, &json!({ "alarms": alarms(self.context.registry()) })),
+            "objects" => respond(200, &json!({ "objects": self.objects() })),
+            "info" => respond(200, &self.info()),
+            "overview" => respond(200, &self.overview(query, &view())),
+            _ => {
+                let (all, hint) = (ENDPOINTS.join(", "), suggestion(endpoint, ENDPOINTS));
+                error(404, &format!("the endpoints are {all}{hint}"))
+            }
         }
-        "dump" | "select" => {
-            let (series, matched) = query.run(context, None);
-            respond(200, &Dump::of(&series, matched, time_ms))
+    }
+
+    fn time_ms(&self) -> u64 {
+        epoch_millis(self.context.registry().now().wall())
+    }
+
+    fn dump(&self, query: &Query, view: &View) -> Dump {
+        let is_whole = !query.selects() && query.limit.is_none();
+        let paths = if is_whole { view.paths() } else { &[] };
+        Dump::of(query.series(view), paths, self.time_ms())
+    }
+
+    fn history(&self, query: &Query) -> Response {
+        if !query.names_series() {
+            let why = "history needs a `series`, its `id`, or a `pattern` that matches one";
+            return error(400, why);
         }
-        "tree" => {
-            let (series, matched) = query.run(context, None);
-            let root = Node::of(&series, context.naming());
-            respond(200, &Tree { matched, root })
-        }
-        "functions" => {
-            let (series, matched) = query.run(context, Some(Kind::Function));
-            let rows: Vec<Json> = series.iter().map(|s| function(s, history)).collect();
-            respond(200, &json!({ "matched": matched, "functions": rows }))
-        }
-        "history" if query.id.is_none() && query.patterns.is_empty() => error(
-            400,
-            "history needs the `id` of a series, or a `pattern` that matches one",
-        ),
-        "history" => match query.run(context, None) {
-            (series, 1) if !series.is_empty() => {
-                let plot = history.lock().plot(series[0].id());
-                let series = DumpedSeries::of(&series[0]);
-                respond(200, &Plotted { series, plot })
+        let view = View::read(self.context);
+        let found = query.series(&view);
+        match (found.series.first(), found.matched) {
+            (Some(series), 1) => {
+                let detail = Detail::of(series, 1, &mut self.history.lock());
+                respond(200, &detail)
             }
             (_, 0) => error(404, "there is no such series"),
             (_, matched) => error(
                 400,
                 &format!("{matched} series match, and history is for one"),
             ),
-        },
-        "alarms" => respond(200, &json!({ "alarms": alarms(context.registry()) })),
-        "objects" => {
-            let objects = managed::registered(context.registry());
-            let names: Json = objects.keys().map(ToString::to_string).collect();
-            respond(200, &json!({ "objects": names }))
         }
-        "info" => respond(200, &info(context, access, time_ms)),
-        _ => {
-            let hint = suggestion(endpoint, ENDPOINTS);
-            error(
-                404,
-                &format!("the endpoints are {}{hint}", ENDPOINTS.join(", ")),
-            )
+    }
+
+    fn paths<'v>(&self, view: &'v View) -> Paths<'v> {
+        let (recent, covered) = self.history.lock().recent_paths();
+        Paths {
+            total: view.paths(),
+            recent,
+            recent_s: covered.as_secs_f64(),
         }
+    }
+
+    /// `series` chooses the detail, and `id` only decides between series of that name. The other
+    /// parameters choose what is listed.
+    fn overview<'v>(&'v self, mut listed: Query, view: &'v View) -> Overview<'v> {
+        let id = listed.id.take();
+        let history = listed.full_name.take().and_then(|full_name| {
+            let found = Query::named(full_name).series(view);
+            let clicked = found.series.iter().find(|it| Some(it.id().serial()) == id);
+            let series = clicked.or(found.series.first())?;
+            Some(Detail::of(series, found.matched, &mut self.history.lock()))
+        });
+        let tree = Tree::of(listed.series(view), self.context.naming());
+        // The page sorts the functions, so it needs them all.
+        listed.limit = None;
+        Overview {
+            info: self.info(),
+            alarms: alarms(self.context.registry()),
+            objects: self.objects(),
+            tree,
+            functions: Table::of(listed.functions(view), self.history),
+            paths: self.paths(view),
+            history,
+        }
+    }
+
+    fn objects(&self) -> Vec<String> {
+        let objects = managed::registered(self.context.registry());
+        objects.keys().map(ToString::to_string).collect()
+    }
+
+    fn info(&self) -> Json {
+        let (registry, path) = (self.context.registry(), std::env::current_exe());
+        json!({
+            "program": path.unwrap_or_default().file_stem().map(|name| name.to_string_lossy()),
+            "pid": std::process::id(),
+            "instance": format!("{:016x}", registry.extension::<Instance>().0),
+            "host": self.context.task().host(),
+            "version": env!("CARGO_PKG_VERSION"),
+            "started_ms": epoch_millis(registry.started().wall()),
+            "time_ms": self.time_ms(),
+            "read_only": self.access.is_read_only(),
+            "token_for_reads": self.access.reads_need_token(),
+        })
     }
 }
 
@@ -108,99 +196,11 @@ fn error(status: u16, message: &str) -> Response {
     respond(status, &json!({ "error": message }))
 }
 
-/// Which series a request asks for.
-#[derive(Default)]
-struct Query {
-    /// Any of them may match.
-    patterns: Vec<Selector>,
-    /// In lower case.
-    search: Option<String>,
-    id: Option<u64>,
-    limit: Option<usize>,
-}
-
-impl Query {
-    const MAX_PATTERNS: usize = 32;
-
-    fn parse(request: &Request) -> Result<Self, String> {
-        let mut query = Self::default();
-        for (name, value) in url::parameters(request) {
-            let not_a_number = |_| format!("`{name}` must be a whole number");
-            match name.as_str() {
-                "pattern" if query.patterns.len() == Self::MAX_PATTERNS => {
-                    return Err(format!(
-                        "at most {} patterns are allowed",
-                        Self::MAX_PATTERNS
-                    ));
-                }
-                "pattern" => (query.patterns).push(value.parse().map_err(|why| format!("{why}"))?),
-                "search" if value.trim().is_empty() => {}
-                "search" => query.search = Some(value.to_lowercase()),
-                "id" => query.id = Some(value.parse().map_err(not_a_number)?),
-                "limit" => query.limit = Some(value.parse().map_err(not_a_number)?),
-                _ => {
-                    let hint = suggestion(&name, PARAMETERS);
-                    return Err(format!("there is no parameter {name:?}{hint}"));
-                }
-            }
-        }
-        Ok(query)
-    }
-
-    /// The series up to the limit, and how many there are in all.
-    fn run(&self, context: &Context, kind: Option<Kind>) -> (Vec<Series>, usize) {
-        sorted_series(context, self.limit, |series| {
-            let id = series.id();
-            let holds = |text: &String| {
-                let shown = id.to_string().to_lowercase();
-                text.split_whitespace().all(|word| shown.contains(word))
-            };
-            kind.is_none_or(|kind| kind == id.kind())
-                && self.id.is_none_or(|serial| serial == id.serial())
-                && (self.patterns.is_empty() || self.patterns.iter().any(|p| p.matches(id)))
-                && self.search.as_ref().is_none_or(holds)
-        })
-    }
-}
-
-/// One row of the table of functions.
-fn function(series: &Series, history: &Lock<History>) -> Json {
-    let calls = |value: &Value| {
-        let [p50, p99] = match value.distribution() {
-            Some(durations) => durations.quantiles([0.5, 0.99]).map(Some),
-            None => [None; 2],
-        };
-        let failed = value.calls().map(|c| c.errors().saturating_add(c.panics()));
-        json!({ "count": value.count(), "failed": failed, "p50": p50, "p99": p99 })
-    };
-    let recent = history.lock().recent(series.id());
-    let recent = recent.map(|(value, covered)| {
-        let mut recent = calls(&value);
-        recent["covered_s"] = covered.as_secs_f64().into();
-        recent["rate"] = (value.count().unwrap_or(0) as f64 / covered.as_secs_f64()).into();
-        recent
-    });
-    json!({
-        "id": series.id().serial(),
-        "name": series.id().name(),
-        "labels": series.id().labels().collect::<Json>(),
-        "in_flight": series.total().calls().and_then(|calls| calls.in_flight()),
-        "total": calls(series.total()),
-        "recent": recent,
-    })
-}
-
-fn info(context: &Context, access: &Access, time_ms: u64) -> Json {
-    let path = std::env::current_exe().unwrap_or_default();
-    json!({
-        "program": path.file_stem().map(|name| name.to_string_lossy()),
-        "pid": std::process::id(),
-        "host": context.task().host(),
-        "version": env!("CARGO_PKG_VERSION"),
-        "time_ms": time_ms,
-        "read_only": access.is_read_only(),
-        "token_for_reads": access.reads_need_token(),
-    })
+fn running(view: &View) -> Running {
+    let running = view.paths().iter().filter(|calls| calls.running() > 0);
+    let mut running = Vec::from_iter(running.cloned());
+    running.sort_by_key(|calls| Reverse(calls.oldest()));
+    Running { running }
 }
 
 #[cfg(feature = "alarms")]

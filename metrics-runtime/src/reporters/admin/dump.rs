@@ -1,14 +1,15 @@
 //! The document that `/api/dump` and `/api/select` answer with. The same types write and read it.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use super::figures::{DumpedCalls, DumpedDistribution, DumpedRates, DumpedWindow};
-use super::json;
+use super::view::Found;
+use super::{calls, json};
 use crate::Error;
-use crate::data::{Datum, Kind, Series, Span, Value};
+use crate::data::{Calls, Datum, Kind, PathCalls, Series, SlowCall, Span, Value};
 
 const VERSION: u32 = 1;
 
@@ -29,15 +30,18 @@ pub struct Dump {
     time_ms: u64,
     matched: usize,
     series: Vec<DumpedSeries>,
+    #[serde(default, with = "calls::paths", skip_serializing_if = "Vec::is_empty")]
+    paths: Vec<PathCalls>,
 }
 
 impl Dump {
-    pub(super) fn of(series: &[Series], matched: usize, time_ms: u64) -> Self {
+    pub(super) fn of(found: Found<'_>, paths: &[PathCalls], time_ms: u64) -> Self {
         Self {
             v: VERSION,
             time_ms,
-            matched,
-            series: series.iter().map(DumpedSeries::of).collect(),
+            matched: found.matched,
+            series: found.series.into_iter().map(DumpedSeries::of).collect(),
+            paths: paths.to_vec(),
         }
     }
 
@@ -58,7 +62,7 @@ impl Dump {
 
     /// When it was taken.
     pub fn time(&self) -> SystemTime {
-        (UNIX_EPOCH.checked_add(Duration::from_millis(self.time_ms))).unwrap_or(UNIX_EPOCH)
+        json::from_epoch_millis(self.time_ms)
     }
 
     /// How many series matched, which is more than are listed if a `limit` was reached.
@@ -69,6 +73,12 @@ impl Dump {
     /// The series, sorted by name and labels.
     pub fn series(&self) -> &[DumpedSeries] {
         &self.series
+    }
+
+    /// The paths of the call tree, which a [`CallTree`](crate::data::CallTree) can arrange. A
+    /// selection, or a dump with a `limit`, has none.
+    pub fn paths(&self) -> &[PathCalls] {
+        &self.paths
     }
 
     /// The series with this dotted name and exactly these labels, in any order.
@@ -107,6 +117,14 @@ pub struct DumpedSeries {
     value: Datum,
     #[serde(skip_serializing_if = "Option::is_none")]
     calls: Option<DumpedCalls>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    oldest_path: Option<String>,
+    #[serde(
+        default,
+        with = "calls::slowest",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    slowest: Vec<SlowCall>,
     #[serde(skip_serializing_if = "Option::is_none")]
     distribution: Option<DumpedDistribution>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -167,6 +185,17 @@ impl DumpedSeries {
         self.calls
     }
 
+    /// Where a function's oldest running call is, as a [`CallPath`](crate::data::CallPath) displays.
+    pub fn oldest_path(&self) -> Option<&str> {
+        self.oldest_path.as_deref()
+    }
+
+    /// A function's slowest calls, as [`Calls::slowest`] gives them. Their times are whole
+    /// milliseconds, and their values are sorted by key.
+    pub fn slowest(&self) -> &[SlowCall] {
+        &self.slowest
+    }
+
     /// The recorded values or durations, if there were any.
     pub fn distribution(&self) -> Option<DumpedDistribution> {
         self.distribution
@@ -200,6 +229,8 @@ impl DumpedSeries {
             count: count(series),
             value: value(total),
             calls: total.calls().map(DumpedCalls::of),
+            oldest_path: (total.calls().and_then(Calls::oldest_path)).map(ToString::to_string),
+            slowest: slowest(total),
             distribution: total.distribution().map(DumpedDistribution::of),
             rates: series.rates().map(DumpedRates::of),
             windows: Span::ALL.into_iter().filter_map(window).collect(),
@@ -215,6 +246,10 @@ fn pairs(map: &BTreeMap<String, String>) -> impl Iterator<Item = (&str, &str)> {
 pub(super) fn count(series: &Series) -> Option<u64> {
     let is_distribution = matches!(series.id().kind(), Kind::Histogram | Kind::Timer);
     series.total().count().or(is_distribution.then_some(0))
+}
+
+pub(super) fn slowest(value: &Value) -> Vec<SlowCall> {
+    value.calls().map_or(&[][..], Calls::slowest).to_vec()
 }
 
 /// See [`DumpedSeries::value`].

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::calls::Nanos;
 use crate::data::statistic::QUANTILES;
 use crate::data::{Calls, Distribution, Rates, Window};
 
@@ -31,19 +32,6 @@ macro_rules! figures {
 }
 
 figures! {
-    /// The calls of a function that did not end well, or have not ended.
-    DumpedCalls {
-        /// Calls that returned an error.
-        errors: u64,
-        /// Calls that panicked.
-        panics: u64,
-        /// Futures dropped after their first poll.
-        cancelled: u64,
-        /// Calls under way, for a metered function.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        in_flight: Option<u64>,
-    }
-
     /// The statistics of a [`Distribution`].
     DumpedDistribution {
         /// The sum of the values.
@@ -91,6 +79,24 @@ figures! {
     }
 }
 
+/// How the calls of a function ended, what their time went to, and those that have not ended.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DumpedCalls {
+    errors: u64,
+    panics: u64,
+    cancelled: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    in_flight: Option<u64>,
+    #[serde(rename = "self", skip_serializing_if = "Option::is_none")]
+    self_time: Option<Nanos>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    busy: Option<Nanos>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    longest_poll: Option<Nanos>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    oldest: Option<Nanos>,
+}
+
 /// A window over the recent past.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DumpedWindow {
@@ -131,7 +137,60 @@ impl DumpedCalls {
             panics: calls.panics(),
             cancelled: calls.cancelled(),
             in_flight: calls.in_flight(),
+            self_time: calls.self_time().map(Nanos::from),
+            busy: calls.busy().map(Nanos::from),
+            longest_poll: calls.longest_poll().map(Nanos::from),
+            oldest: calls.oldest().map(Nanos::from),
         }
+    }
+
+    /// These without the calls that have not ended.
+    pub(super) fn ended(self) -> Self {
+        Self {
+            in_flight: None,
+            oldest: None,
+            ..self
+        }
+    }
+
+    /// Calls that returned an error.
+    pub fn errors(&self) -> u64 {
+        self.errors
+    }
+
+    /// Calls that panicked.
+    pub fn panics(&self) -> u64 {
+        self.panics
+    }
+
+    /// Futures dropped after their first poll.
+    pub fn cancelled(&self) -> u64 {
+        self.cancelled
+    }
+
+    /// Calls under way, for a metered function.
+    pub fn in_flight(&self) -> Option<u64> {
+        self.in_flight
+    }
+
+    /// The part of their durations in which no measured callee was in progress.
+    pub fn self_time(&self) -> Option<Duration> {
+        self.self_time.map(Duration::from)
+    }
+
+    /// For futures, the part of their durations that was spent inside polls.
+    pub fn busy(&self) -> Option<Duration> {
+        self.busy.map(Duration::from)
+    }
+
+    /// For futures, the longest single poll.
+    pub fn longest_poll(&self) -> Option<Duration> {
+        self.longest_poll.map(Duration::from)
+    }
+
+    /// The age of the oldest timed call that has not ended.
+    pub fn oldest(&self) -> Option<Duration> {
+        self.oldest.map(Duration::from)
     }
 }
 

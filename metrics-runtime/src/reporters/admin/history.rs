@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::json::epoch_millis;
 use crate::data::number::Key;
-use crate::data::{Datum, Kind, Series, SeriesId, Snapshot, Statistic, Value};
+use crate::data::{CallPath, Datum, Kind, PathCalls, Series, SeriesId, Snapshot, Statistic, Value};
 
 const POINTS: usize = 180;
 /// How many numbers of a map are followed.
@@ -98,6 +98,8 @@ impl Track {
 pub(super) struct Plot {
     /// The end of each point's interval.
     times_ms: Vec<u64>,
+    /// The time between points when all is well. A longer one is a stall.
+    step_ms: u128,
     lines: BTreeMap<String, Vec<f64>>,
     parts: Vec<(String, VecDeque<f64>)>,
 }
@@ -105,22 +107,25 @@ pub(super) struct Plot {
 pub(super) struct History {
     /// The most functions that are followed unasked, and again the most other series.
     limit: usize,
+    step: Duration,
     times_ms: VecDeque<u64>,
     /// By serial.
     tracks: HashMap<u64, Track>,
     on_request: VecDeque<u64>,
-    /// The time in the newer half. All functions change halves together, so that they compare.
-    in_half: Duration,
+    /// The older and the newer half of the call tree, each with the time that it covers. All
+    /// functions change halves together with it, so that they compare.
+    paths: [(BTreeMap<CallPath, PathCalls>, Duration); 2],
 }
 
 impl History {
-    pub(super) fn new(limit: usize) -> Self {
+    pub(super) fn new(limit: usize, step: Duration) -> Self {
         Self {
             limit,
+            step,
             times_ms: VecDeque::with_capacity(POINTS),
             tracks: HashMap::new(),
             on_request: VecDeque::new(),
-            in_half: Duration::ZERO,
+            paths: Default::default(),
         }
     }
 
@@ -130,11 +135,13 @@ impl History {
         }
         self.times_ms.push_back(epoch_millis(snapshot.end().wall()));
 
-        let starts_half = self.in_half >= HALF;
+        let [older, newer] = &mut self.paths;
+        let starts_half = newer.1 >= HALF;
         if starts_half {
-            self.in_half = Duration::ZERO;
+            *older = std::mem::take(newer);
         }
-        self.in_half += snapshot.elapsed();
+        merge_paths(&mut newer.0, snapshot.paths());
+        newer.1 += snapshot.elapsed();
 
         // Other series, and functions.
         let mut followed = [0, 0];
@@ -180,6 +187,7 @@ impl History {
         let before_its_first = self.times_ms.len() - track.points();
         Plot {
             times_ms: self.times_ms.range(before_its_first..).copied().collect(),
+            step_ms: self.step.as_millis(),
             lines: track.statistics.iter().enumerate().map(line).collect(),
             parts: track.parts.clone(),
         }
@@ -191,5 +199,26 @@ impl History {
         let mut both = (older.0.clone(), older.1 + newer.1);
         both.0.merge(&newer.0);
         (!both.1.is_zero()).then_some(both)
+    }
+
+    /// The paths on which calls have recently ended, and the time that they cover.
+    pub(super) fn recent_paths(&self) -> (Vec<PathCalls>, Duration) {
+        let [older, newer] = &self.paths;
+        let mut both = older.0.clone();
+        merge_paths(&mut both, newer.0.values());
+        (both.into_values().collect(), older.1 + newer.1)
+    }
+}
+
+/// What was running at the time is left out, since it soon is untrue.
+fn merge_paths<'a>(
+    all: &mut BTreeMap<CallPath, PathCalls>,
+    later: impl IntoIterator<Item = &'a PathCalls>,
+) {
+    for calls in later.into_iter().filter(|calls| calls.count() > 0) {
+        let idle = || PathCalls::idle(calls.path().clone());
+        let merged = all.entry(calls.path().clone()).or_insert_with(idle);
+        merged.merge(calls);
+        (merged.running, merged.oldest) = (0, None);
     }
 }

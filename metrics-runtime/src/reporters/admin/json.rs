@@ -1,6 +1,6 @@
 //! Between [`Datum`] and JSON.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value as Json;
@@ -23,6 +23,10 @@ pub(super) fn respond(status: u16, body: &impl Serialize) -> Response {
 pub(super) fn epoch_millis(time: SystemTime) -> u64 {
     let since = time.duration_since(UNIX_EPOCH).unwrap_or_default();
     since.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+pub(super) fn from_epoch_millis(millis: u64) -> SystemTime {
+    (UNIX_EPOCH.checked_add(Duration::from_millis(millis))).unwrap_or(UNIX_EPOCH)
 }
 
 /// NaN and the infinities become `null`, as JSON has no other word for them.

@@ -14,13 +14,18 @@
 
 mod access;
 mod api;
+mod assets;
+mod calls;
+mod detail;
 mod dump;
 mod figures;
+mod functions;
 mod history;
 mod jolokia;
 mod json;
 mod managed;
 mod object_name;
+mod query;
 mod reporter;
 mod tree;
 mod url;

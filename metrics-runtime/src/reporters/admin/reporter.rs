@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::access::{Access, Credentials, Refusal};
-use super::api;
+use super::api::Api;
+use super::assets;
 use super::history::History;
 use super::jolokia::Agent;
 use super::object_name::ObjectName;
@@ -18,45 +19,19 @@ const DEFAULT_PORT: u16 = 8778;
 const DEFAULT_STEP: Duration = Duration::from_secs(5);
 const DEFAULT_FOLLOWED: usize = 2_000;
 
-const SCRIPT: &str = concat!(
-    include_str!("page/text.js"),
-    include_str!("page/plot.js"),
-    include_str!("page/series.js"),
-    include_str!("page/objects.js"),
-    include_str!("page/main.js"),
-);
-const FILES: [(&str, &str, &str); 3] = [
-    (
-        "/",
-        "text/html; charset=utf-8",
-        include_str!("page/index.html"),
-    ),
-    (
-        "/page.css",
-        "text/css; charset=utf-8",
-        include_str!("page/page.css"),
-    ),
-    ("/page.js", "text/javascript; charset=utf-8", SCRIPT),
-];
-/// Names are untrusted, so the browser is told to turn no text into markup, and to talk to
-/// nobody else.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
-    connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; \
-    frame-ancestors 'none'; require-trusted-types-for 'script'";
-
 pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
     let listen = Listen::parse(settings, DEFAULT_PORT)?;
     let domain = settings.parse("domain")?.unwrap_or("metrics".to_owned());
     ObjectName::check_domain(&domain).map_err(|why| settings.invalid("domain", why))?;
     let followed = settings.parse("history.series")?;
+    let step = settings.duration("interval")?.unwrap_or(DEFAULT_STEP);
+    let history = History::new(followed.unwrap_or(DEFAULT_FOLLOWED), step);
     Ok(Box::new(Admin {
         access: Access::parse(settings, &listen.host)?,
         listen,
         domain,
-        step: settings.duration("interval")?.unwrap_or(DEFAULT_STEP),
-        history: Arc::new(Lock::new(History::new(
-            followed.unwrap_or(DEFAULT_FOLLOWED),
-        ))),
+        step,
+        history: Arc::new(Lock::new(history)),
         listening: None,
     }))
 }
@@ -140,26 +115,24 @@ impl Server {
         }
         if let Some(endpoint) = path.strip_prefix("/api/") {
             let _reading = self.one_query_at_a_time.lock();
-            return api::answer(
-                endpoint,
-                request,
-                &self.context,
-                &self.history,
-                &self.access,
-            );
+            let api = Api {
+                context: &self.context,
+                history: &self.history,
+                access: &self.access,
+            };
+            return api.answer(endpoint, request);
         }
-        match FILES.into_iter().find(|file| file.0 == path) {
-            Some((_, content_type, content)) => Response::new(200, content_type, content)
-                .with_header("Content-Security-Policy", POLICY),
-            None => Response::text(404, "the page is at /, and data under /api/ and /jolokia/"),
-        }
+        assets::answer(path)
     }
 }
 
 fn refuse(refusal: Refusal) -> Response {
     match refusal {
         Refusal::Host => Response::text(403, "the Host is not this server's; see `allowed-hosts`"),
-        Refusal::Origin => Response::text(403, "requests from other sites' pages are refused"),
+        Refusal::Origin => Response::text(
+            403,
+            "requests from other sites' pages are refused; a reverse proxy must pass `Host` on",
+        ),
         Refusal::Token => {
             Response::text(401, "give the token as a bearer token or as the password").with_header(
                 "WWW-Authenticate",

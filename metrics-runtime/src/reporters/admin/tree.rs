@@ -4,15 +4,22 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::view::Found;
 use super::{dump, json};
-use crate::data::{Datum, Kind, Series};
+use crate::data::{Datum, Kind};
 use crate::report::Naming;
 
 /// Groups below this depth are folded into their series' names.
 const MAX_DEPTH: usize = 24;
 
+#[derive(Serialize)]
+pub(super) struct Tree<'a> {
+    matched: usize,
+    root: Node<'a>,
+}
+
 #[derive(Default, Serialize)]
-pub(super) struct Node<'a> {
+struct Node<'a> {
     groups: BTreeMap<&'a str, Node<'a>>,
     series: Vec<Leaf<'a>>,
 }
@@ -23,6 +30,7 @@ struct Leaf<'a> {
     /// The name inside its group.
     name: String,
     labels: BTreeMap<&'a str, &'a str>,
+    full_name: String,
     #[serde(with = "json::kind")]
     kind: Kind,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,10 +41,10 @@ struct Leaf<'a> {
     value: Datum,
 }
 
-impl<'a> Node<'a> {
-    pub(super) fn of(all: &'a [Series], naming: &'a Naming) -> Self {
-        let mut root = Self::default();
-        for series in all {
+impl<'a> Tree<'a> {
+    pub(super) fn of(Found { series, matched }: Found<'a>, naming: &'a Naming) -> Self {
+        let mut root = Node::default();
+        for series in series {
             let id = series.id();
             let segments = naming.segments(id);
             let (groups, name) = segments.split_at(MAX_DEPTH.min(segments.len() - 1));
@@ -47,12 +55,13 @@ impl<'a> Node<'a> {
                 id: id.serial(),
                 name: name.join("."),
                 labels: id.labels().collect(),
+                full_name: id.to_string(),
                 kind: id.kind(),
                 unit: id.unit(),
                 count: dump::count(series),
                 value: dump::value(series.total()),
             });
         }
-        root
+        Self { matched, root }
     }
 }

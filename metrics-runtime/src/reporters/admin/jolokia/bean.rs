@@ -14,7 +14,7 @@ use crate::report::Context;
 use crate::reporters::admin::json::from_datum;
 use crate::reporters::admin::managed::{self, ManagedObject};
 use crate::reporters::admin::object_name::ObjectName;
-use crate::reporters::admin::view::sorted_series;
+use crate::reporters::admin::view::View;
 
 pub(super) enum Bean {
     /// Its attributes are worked out once, when first asked for.
@@ -35,7 +35,7 @@ pub(super) fn managed_beans(context: &Context) -> Beans {
 pub(super) fn all_beans(context: &Context, domain: &str) -> Beans {
     let mut beans = managed_beans(context);
     let mut duplicates = BTreeMap::new();
-    for series in sorted_series(context, None, |_| true).0 {
+    for series in View::read(context).find(None, |_| true).series {
         let mut name = ObjectName::new(domain);
         name.add("name", &context.naming().identifier(series.id()));
         (series.id().labels()).for_each(|(key, value)| name.add(key, value));
@@ -45,7 +45,7 @@ pub(super) fn all_beans(context: &Context, domain: &str) -> Beans {
             *number += 1;
             name.add("duplicate", &number.to_string());
         }
-        beans.insert(name, Bean::Metric(series, OnceCell::new()));
+        beans.insert(name, Bean::Metric(series.clone(), OnceCell::new()));
     }
     beans
 }

@@ -1,89 +1,103 @@
 
-// Polling, alarms and the page's controls.
+// The page as a whole, and its controls.
 
-const POLL_MILLIS = 2000;
-const page = { paused: false, busy: false, again: false, timer: 0, pointerDown: false, last: null };
+const MAX_ALARMS = 100;
 
-function drawAlarms(alarms, now) {
-  byId("firing").hidden = !alarms.length;
-  // The list scrolls, which not every browser shows.
-  byId("alarm-count").textContent = `${whole(alarms.length)} ${alarms.length === 1 ? "alarm" : "alarms"} firing`;
-  redraw(byId("alarms"), alarms.slice(0, 100).map((alarm) => {
-    const seconds = Math.max(0, Math.round((now - alarm.since_ms) / 1000));
-    const age = seconds < 120 ? `${seconds} s` : `${whole(Math.round(seconds / 60))} min`;
-    return html("div", { class: "alarm", title: alarm.expression },
-      html("span", {}, html("b", {}, alarm.rule), ` · ${alarm.name} · ${alarm.message}`),
-      html("span", { class: "quiet" }, `for ${age}`));
-  }));
+function alarmList({ alarms, info }) {
+  return alarms.length > 0 && html("section", { "data-key": "alarms", "aria-label": "Firing alarms" },
+    // The list scrolls, which not every browser shows.
+    html("h2", { id: "alarm-count", class: "red" }, `${counted(alarms.length, "alarm")} firing`),
+    html("div", { id: "alarms" }, alarms.slice(0, MAX_ALARMS).map((alarm) =>
+      html("div", { class: "alarm", title: alarm.expression, "data-key": `${alarm.rule} ${alarm.name}` },
+        html("span", {}, html("b", {}, alarm.rule), ` · ${alarm.name} · ${alarm.message}`),
+        html("span", { class: "quiet" }, `for ${wholeSeconds(info.time_ms - alarm.since_ms)}`)))));
+}
+
+function restartNotice() {
+  const [before, now] = [watched.replaced, watched.poll.info];
+  const isRestart = before.host === now.host && now.started_ms >= before.started_ms;
+  const what = isRestart ? `The process restarted at ${clockTime(now.started_ms)}.` : "Another process answers at this address now.";
+  const click = () => {
+    watched.replaced = null;
+    draw();
+  };
+  return html("p", { id: "restart", class: "notice", "data-key": "restart" },
+    html("span", {}, html("b", {}, what), ` Figures, plots and results of the earlier one (pid ${before.pid}) are gone.`),
+    html("button", { click }, "Dismiss"));
+}
+
+/** Chooses the period of all that is below it. */
+function periodSwitch({ info, paths: { recent_s } }) {
+  const button = (period, text) =>
+    html("button", { "aria-pressed": String(choices.period === period), click: () => choose({ period }) }, text);
+  return html("div", { id: "period", "data-key": "period" },
+    html("div", { class: "switch" }, button("recent", "Recent"), button("total", "Since start")),
+    html("span", { class: "quiet" }, choices.period === "total" ? `since ${dayAndTime(info.started_ms)}`
+      : recent_s ? `the last ${wholeSeconds(recent_s * 1000)}` : "waiting for the first sample"));
+}
+
+function drawStatus() {
+  const [text, color] = pollStatus();
+  byId("status").className = color;
+  redraw(byId("status"), [text]);
+  document.body.classList.toggle("stale", isSilent());
 }
 
 function draw() {
-  // Replacing an element between press and release would swallow the click.
-  if (!page.last || page.pointerDown) return;
-  const { info, tree, functions, alarms, history, search } = page.last;
-  document.title = `${alarms.length ? `(${alarms.length} firing) ` : ""}${info.program ?? ""} · metertree`;
-  byId("process").textContent = `${info.program ?? "process"} · pid ${info.pid} · ${info.host}`;
-  drawAlarms(alarms, info.time_ms);
-  drawTree(tree, search);
-  drawSeries(history);
-  drawFunctions(functions);
+  drawStatus();
+  redraw(byId("pause"), [choices.paused ? "Resume" : "Pause"]);
+  redraw(byId("notices"), [
+    polling.failure && html("p", { id: "failure", class: "notice" }, `The figures could not be read: ${polling.failure.message}.`),
+    linkProblem() && html("p", { id: "bad-link", class: "notice", "data-key": "link" }, linkProblem()),
+    watched?.replaced && restartNotice(),
+  ]);
+  if (!watched) return;
+
+  const { poll } = watched;
+  const { program, pid, host, time_ms, started_ms } = poll.info;
+  document.title = `${poll.alarms.length ? `(${poll.alarms.length} firing) ` : ""}${program ?? ""} · metertree`;
+  document.body.classList.toggle("searching", Boolean(address().search) && !address().series);
+  redraw(byId("process"), [`${program ?? "process"} · pid ${pid} · ${host} · up ${wholeSeconds(time_ms - started_ms)}`]);
+  redraw(byId("tree"), seriesTree(poll));
+  redraw(byId("main"), [alarmList(poll), runningCard(poll), periodSwitch(poll), seriesCard(), flameCard(poll), functionsCard(poll)]);
+  byId("objects").hidden = !poll.objects.length;
+  redraw(byId("objects"), objectCards(poll));
+  if (byId("token") && byId("token").value !== choices.token) byId("token").value = choices.token;
 }
 
-async function load() {
-  const search = byId("search").value.trim();
-  const info = await api("info");
-  const tree = await api("tree", { search, limit: MAX_IN_TREE });
-  const functions = await api("functions", { search });
-  const { alarms } = await api("alarms");
-  const sorted = sortedFunctions(functions.functions);
-  const first = sorted.find((row) => row.total.p50 != null) ?? sorted[0];
-  if (!selectedId() && first) window.history.replaceState(null, "", `#${first.id}`);
-  const history = selectedId() ? await api("history", { id: selectedId() }) : null;
-  page.last = { info, tree, functions, alarms, history, search };
+function choose(changes) {
+  Object.assign(choices, changes);
+  // Selected text is not redrawn, and must not outlast what it stood for.
+  getSelection().removeAllRanges();
   draw();
-  await refreshObjects(search, info.read_only);
 }
 
-function showStatus(failure) {
-  document.body.classList.toggle("stale", Boolean(failure));
-  byId("status").className = failure ? "bad" : page.paused ? "" : "live";
-  byId("status").textContent = failure ? `No answer: ${failure.message}` : page.paused ? "Paused" : "Live";
+function addressChanged() {
+  if (byId("search").value !== address().search) byId("search").value = address().search;
+  table.isPointedAt = false;
+  choose({});
+  byId("series")?.scrollIntoView({ block: "start" });
+  refresh();
 }
 
-/** Loads now, or as soon as the load under way has ended. */
-async function refreshSoon() {
-  clearTimeout(page.timer);
-  page.again = page.busy;
-  if (page.busy) return;
-  page.busy = true;
-  const start = performance.now();
-  await load().then(() => showStatus(null), showStatus);
-  page.busy = false;
-  // A process with very many series is asked less often, so that looking does not slow it.
-  const rest = Math.min(Math.max(POLL_MILLIS, 10 * (performance.now() - start)), 30000);
-  if (page.again) refreshSoon();
-  else if (!page.paused && !document.hidden) page.timer = setTimeout(refreshSoon, rest);
-}
-
-byId("search").addEventListener("input", () => {
-  toggled.clear();
-  refreshSoon();
+byId("search").addEventListener("input", (event) => {
+  history.replaceState(null, "", linkWith({ search: event.target.value }));
+  choices.opened.clear();
+  refresh();
 });
-byId("pause").addEventListener("click", (event) => {
-  page.paused = !page.paused;
-  event.target.textContent = page.paused ? "Resume" : "Pause";
-  refreshSoon();
+byId("search").addEventListener("keydown", async (event) => {
+  if (event.key !== "Enter") return;
+  await refresh();
+  const match = watched && loneMatch(watched.poll);
+  if (match) openSeries(match);
 });
-for (const button of byId("period").children) {
-  button.addEventListener("click", () => {
-    table.period = button.value;
-    for (const other of byId("period").children) other.setAttribute("aria-pressed", other === button);
-    draw();
-  });
-}
-addEventListener("pointerdown", () => (page.pointerDown = true));
-for (const end of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(end, () => (page.pointerDown = false));
-addEventListener("hashchange", refreshSoon);
-addEventListener("resize", draw);
-document.addEventListener("visibilitychange", () => document.hidden || page.paused || refreshSoon());
-refreshSoon();
+byId("pause").addEventListener("click", () => {
+  choose({ paused: !choices.paused });
+  refresh();
+});
+addEventListener("hashchange", addressChanged);
+document.addEventListener("selectionchange", drawStatus);
+document.addEventListener("visibilitychange", () => document.hidden || choices.paused || refresh());
+// The age must grow while no answer comes, and so must the gap in the plots.
+setInterval(() => (isSilent() && !document.hidden ? draw() : drawStatus()), 1000);
+addressChanged();

@@ -83,6 +83,8 @@ function update(old, fresh) {
   for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) setAttribute(old, name, value);
   for (const name of [...(old.listened ?? []), ...fresh.listened]) old[name] = fresh[name];
   old.listened = fresh.listened;
+  // Once somebody has typed, a field no longer follows the attribute.
+  if (old instanceof HTMLInputElement && fresh.hasAttribute("value") && old.value !== fresh.value) old.value = fresh.value;
   redraw(old, [...fresh.childNodes]);
   return old;
 }

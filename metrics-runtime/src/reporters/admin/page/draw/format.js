@@ -2,7 +2,11 @@
 // Numbers, durations and names as people read them. A missing value is a dash, never 0.
 
 const NO_DATA = "–";
-const NANOS_IN = new Map([["ns", 1], ["us", 1e3], ["µs", 1e3], ["ms", 1e6], ["s", 1e9]]);
+/** The spellings of units that the library scales too. Any other unit is put after the number. */
+const NANOS_IN = new Map([
+  [1, "ns nanos nanoseconds"], [1e3, "\u00b5s \u03bcs us micros microseconds"], [1e6, "ms millis milliseconds"], [1e9, "s sec secs seconds"],
+].flatMap(([nanos, units]) => units.split(" ").map((unit) => [unit, nanos])));
+const isBytes = (unit) => ["B", "By", "byte", "bytes"].includes(unit);
 const TIME_STEPS = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]];
 /** In seconds. */
 const LONG_STEPS = [[86400, "d"], [3600, "h"], [60, "min"], [1, "s"]];
@@ -49,7 +53,7 @@ function verbatim(value) {
 function quantity(value, unit) {
   if (!isNumber(value)) return verbatim(value);
   if (NANOS_IN.has(unit)) return duration(Number(value) * NANOS_IN.get(unit));
-  if (unit === "bytes") return scaled(Number(value), BYTE_STEPS);
+  if (isBytes(unit)) return scaled(Number(value), BYTE_STEPS);
   return unit ? `${rounded(value)} ${unit}` : rounded(value);
 }
 

@@ -9,7 +9,7 @@ const CLOCK_STEPS = [15, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 21600, 4
 
 /** The smallest round step that is at least `rough`. */
 function roundStep(rough, unit) {
-  if (unit === "bytes") return 2 ** Math.ceil(Math.log2(Math.max(rough, 1)));
+  if (isBytes(unit)) return 2 ** Math.ceil(Math.log2(Math.max(rough, 1)));
   const second = 1e9 / NANOS_IN.get(unit);
   const onClock = rough > 10 * second && CLOCK_STEPS.find((step) => step * second >= rough);
   if (onClock) return onClock * second;

@@ -1,0 +1,106 @@
+
+// What the call tree says: which calls are running, and where the time goes.
+
+/** A call is not worth a look before it has run this long. */
+const LONG_NANOS = 1e9;
+/** It looks stuck once it has also run this many times as long as the mean of those that ended. */
+const STUCK_FACTOR = 10;
+const MAX_LONG_CALLS = 4;
+const MAX_RUNNING_CALLS = 200;
+const MAX_NEIGHBOURS = 8;
+
+const pathKey = (path) => JSON.stringify(path);
+const callerKeys = (path) => path.slice(1).map((_, at) => pathKey(path.slice(0, at + 1)));
+
+/** Where a function's name leads: to its series, or to a search if it has one for each label. */
+function functionLink(name) {
+  const rows = watched.poll.functions.functions.filter((row) => row.name === name);
+  if (rows.length === 1) return linkWith({ series: rows[0].full_name });
+  // A request is in paths by its route, which is one of its labels.
+  return linkWith({ series: "", search: name });
+}
+
+/** The paths that have a call in progress, oldest first, with what their age means. */
+function runningCalls({ total, recent }) {
+  const calls = total.filter((row) => row.oldest != null).map((row) => ({ ...row, oldest: Number(row.oldest) }));
+  calls.sort((a, b) => b.oldest - a.oldest);
+  const oldestCallee = new Map();
+  for (const call of calls) for (const key of callerKeys(call.path)) if (!oldestCallee.has(key)) oldestCallee.set(key, call.oldest);
+  const withActiveCallees = new Set([...calls, ...recent].flatMap((row) => callerKeys(row.path)));
+
+  return calls.map((call) => {
+    const mean = call.count ? Number(call.sum) / Number(call.count) : null;
+    const waitsForCallee = oldestCallee.get(pathKey(call.path)) >= call.oldest / 2;
+    // Such as `main`, or a loop that accepts connections.
+    const lastsByDesign = mean == null && withActiveCallees.has(pathKey(call.path));
+    const isLong = call.oldest >= LONG_NANOS && !waitsForCallee && !lastsByDesign;
+    return { ...call, mean, isLong, looksStuck: isLong && mean != null && call.oldest > STUCK_FACTOR * mean };
+  });
+}
+
+function runningRow({ path, oldest, running, mean, looksStuck }) {
+  const usually = mean == null ? "none has ended yet" : `usually ${duration(mean)}`;
+  return html("div", { class: "call", "data-key": pathKey(path) },
+    html("b", { class: looksStuck && "orange" }, duration(oldest)),
+    html("p", {},
+      html("span", { class: "path" },
+        path.slice(0, -1).map((name) => html("span", { class: "quiet" }, wrappingName(name), " › ")),
+        html("a", { href: functionLink(path.at(-1)) }, wrappingName(path.at(-1)))),
+      html("span", { class: "quiet" }, running > 1 && `oldest of ${exact(running)}, `, usually)));
+}
+
+function runningCard({ paths }) {
+  if (!paths.total.length) return null;
+  const calls = runningCalls(paths);
+  const [stuck, long] = [calls.filter((call) => call.looksStuck), calls.filter((call) => call.isLong)];
+  const chosen = new Set([...new Set([...stuck, ...long])].slice(0, MAX_LONG_CALLS));
+  const verdict = stuck.length ? `${counted(stuck.length, "call looks", "calls look")} stuck`
+    : long.length ? `${counted(long.length, "call has", "calls have")} run for over a second` : "nothing looks stuck";
+  const beyond = calls.length - MAX_RUNNING_CALLS;
+  return html("section", { id: "running", class: stuck.length ? "card overdue" : "card", "data-key": "running" },
+    html("div", { class: "heading" }, html("h2", {}, "Running now"), html("span", { class: stuck.length ? "orange" : "quiet" }, verdict)),
+    calls.filter((call) => chosen.has(call)).map(runningRow),
+    disclosure("running", false, `All that are running (${exact(calls.length)}), oldest first`, () =>
+      [calls.slice(0, MAX_RUNNING_CALLS).map(runningRow), beyond > 0 && note(`and ${exact(beyond)} younger ones`)]));
+}
+
+/** `[name, { count, sum, self }]` for each name that `nameOf` gives to some of `rows`, most `by` first. */
+function addUp(rows, nameOf, by) {
+  const sums = new Map();
+  for (const row of rows.filter((row) => row.count)) {
+    const known = sums.get(nameOf(row)) ?? { count: 0, sum: 0, self: 0 };
+    for (const figure in known) known[figure] += Number(row[figure]);
+    sums.set(nameOf(row), known);
+  }
+  return [...sums].sort(([, a], [, b]) => b[by] - a[by]);
+}
+
+function flameCard({ paths }) {
+  const rows = paths[choices.period];
+  if (!paths.total.length) return null;
+  const byFunction = addUp(rows, (row) => row.path.at(-1), "self");
+  const all = byFunction.reduce((sum, [, { self }]) => sum + self, 0);
+  const opened = openedSeries()?.history?.series.name;
+  const isMarked = (name) => (opened ? name === opened : address().search.trim() !== "" && matchesSearch(name));
+  const [heaviest] = byFunction;
+  return html("section", { id: "time", class: "card", "data-key": "time" },
+    html("div", { class: "heading" }, html("h2", {}, "Where the time goes"),
+      all > 0 && html("span", { id: "heaviest" }, `${percent(heaviest[1].self / all)} in `,
+        html("a", { href: functionLink(heaviest[0]) }, wrappingName(heaviest[0])), " itself")),
+    all > 0 ? flameGraph({ paths: rows, view: choices.flame, isMarked, linkTo: functionLink }) : note("No timed call has ended in this period."));
+}
+
+/** The callers and the callees of a function, or null if it has neither. */
+function neighbourPanels({ name, labels }, paths) {
+  const callers = addUp(paths.filter(({ path }) => path.at(-1) === name), ({ path }) => path.at(-2), "sum");
+  const callees = addUp(paths.filter(({ path }) => path.at(-2) === name), ({ path }) => path.at(-1), "sum");
+  if (!callers.length && !callees.length) return null;
+  const row = ([other, { count, sum }]) => html("div", { class: "row", "data-key": other },
+    other ? html("a", { href: functionLink(other) }, wrappingName(other)) : html("span", { class: "quiet" }, "no measured function"),
+    html("span", {}, `${counted(count, "call")}, ${duration(sum)}`));
+  const panel = (id, title, rows) => html("div", { id },
+    html("h3", {}, title, labelTexts(labels).length > 0 && html("span", { class: "quiet" }, " (all labels together)")),
+    rows.length ? rows.slice(0, MAX_NEIGHBOURS).map(row) : html("div", { class: "row quiet" }, "no measured function"),
+    rows.length > MAX_NEIGHBOURS && note(`and ${exact(rows.length - MAX_NEIGHBOURS)} more, in the flame graph`));
+  return html("div", { class: "panels", "data-key": "neighbours" }, panel("callers", "Called by", callers), panel("callees", "Calls", callees));
+}
