@@ -8,7 +8,7 @@ use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, ExprLit, Ident, Lit, LitStr, Meta, Token, token};
 
 use crate::errors::Errors;
-use crate::{names, ungroup};
+use crate::{fragments, names};
 
 pub(crate) struct Entry {
     pub(crate) key: Ident,
@@ -34,7 +34,7 @@ impl Parse for Entry {
                 let message = format!("expected a value after `{key} =`");
                 return Err(syn::Error::new(key.span(), message));
             }
-            Value::Assigned(Box::new(ungroup::expr(input.parse()?)))
+            Value::Assigned(Box::new(fragments::expr(input.parse()?)))
         } else if input.peek(token::Paren) {
             let inner;
             syn::parenthesized!(inner in input);
@@ -55,7 +55,7 @@ fn parse_list(input: ParseStream) -> syn::Result<Vec<Entry>> {
 }
 
 pub(crate) fn parse(tokens: TokenStream) -> syn::Result<Vec<Entry>> {
-    parse_list.parse2(tokens)
+    parse_list.parse2(fragments::prepare(tokens))
 }
 
 /// The entries of every `#[name(...)]` among a derive's helper attributes.
@@ -85,6 +85,11 @@ impl Label {
         self.key.unraw().to_string()
     }
 
+    /// The value, for which the key stands if there is none.
+    pub(crate) fn expression(&self) -> TokenStream {
+        (self.value.as_ref()).map_or_else(|| self.key.to_token_stream(), Expr::to_token_stream)
+    }
+
     /// The value as text, if it is a literal.
     pub(crate) fn constant(&self) -> Option<String> {
         match literal(self.value.as_ref()?)? {
@@ -100,6 +105,16 @@ pub(crate) fn literal(expr: &Expr) -> Option<&Lit> {
     match expr {
         Expr::Lit(ExprLit { lit, .. }) => Some(lit),
         _ => None,
+    }
+}
+
+/// A switch with its key, if it was given.
+pub(crate) struct Flag(pub(crate) Option<(Ident, bool)>);
+
+impl Flag {
+    /// The key, if the switch is on.
+    pub(crate) fn on(&self) -> Option<&Ident> {
+        self.0.as_ref().and_then(|(key, on)| on.then_some(key))
     }
 }
 
@@ -148,29 +163,38 @@ impl<'a> Reader<'a> {
             },
             _ => entry.key.to_token_stream(),
         };
-        self.errors.at(
-            culprit,
-            format!("`{key}` takes {expected}, as in `{key} = {example}`"),
-        );
+        let message = format!("`{key}` takes {expected}, as in `{key} = {example}`");
+        self.errors.at(culprit, message);
         None
     }
 
+    /// A value that is not a literal.
+    pub(crate) fn expression(
+        &mut self,
+        key: &'static str,
+        expected: &str,
+        example: &str,
+    ) -> Option<(Ident, Expr)> {
+        let convert = |expr: &Expr| literal(expr).is_none().then(|| expr.clone());
+        self.value(key, expected, example, convert)
+    }
+
     /// `key` alone, `key = true` or `key = false`.
-    pub(crate) fn flag(&mut self, key: &'static str) -> Option<(Ident, bool)> {
-        let entry = self.take(key)?;
+    pub(crate) fn flag(&mut self, key: &'static str) -> Flag {
+        let Some(entry) = self.take(key) else {
+            return Flag(None);
+        };
         let culprit = match entry.value {
-            Value::None => return Some((entry.key, true)),
+            Value::None => return Flag(Some((entry.key, true))),
             Value::Assigned(expr) => match literal(&expr) {
-                Some(Lit::Bool(flag)) => return Some((entry.key, flag.value)),
+                Some(Lit::Bool(flag)) => return Flag(Some((entry.key, flag.value))),
                 _ => expr.to_token_stream(),
             },
             Value::List(_) => entry.key.to_token_stream(),
         };
-        self.errors.at(
-            culprit,
-            format!("`{key}` is a switch: write `{key}` alone, or `{key} = false`"),
-        );
-        None
+        let message = format!("`{key}` is a switch: write `{key}` alone, or `{key} = false`");
+        self.errors.at(culprit, message);
+        Flag(None)
     }
 
     pub(crate) fn text(&mut self, key: &'static str, example: &str) -> Option<LitStr> {
@@ -178,10 +202,8 @@ impl<'a> Reader<'a> {
             Lit::Str(text) => Some(text.clone()),
             _ => None,
         };
-        Some(
-            self.value(key, "a string literal", &format!("{example:?}"), convert)?
-                .1,
-        )
+        let (_, text) = self.value(key, "a string literal", &format!("{example:?}"), convert)?;
+        Some(text)
     }
 
     /// A dotted path in the tree of metrics.
@@ -192,45 +214,34 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn max_series(&mut self) -> Option<(Ident, usize)> {
-        self.value(
-            "max_series",
-            "a whole number above zero",
-            "500",
-            |expr| match literal(expr)? {
-                Lit::Int(number) => number.base10_parse().ok().filter(|limit| *limit > 0),
-                _ => None,
-            },
-        )
+        let convert = |expr: &Expr| match literal(expr)? {
+            Lit::Int(number) => number.base10_parse().ok().filter(|limit| *limit > 0),
+            _ => None,
+        };
+        self.value("max_series", "a whole number above zero", "500", convert)
     }
 
     /// The path that `crate = path` gives the runtime.
     pub(crate) fn runtime(&mut self) -> Option<TokenStream> {
         let convert = |expr: &Expr| matches!(expr, Expr::Path(_)).then(|| expr.to_token_stream());
-        Some(
-            self.value("crate", "a path without quotes", "::my_metertree", convert)?
-                .1,
-        )
+        let (_, path) = self.value("crate", "a path without quotes", "::my_metertree", convert)?;
+        Some(path)
     }
 
     /// A list of labels. A key may appear once in all the lists of one reader.
     pub(crate) fn labels(&mut self, key: &'static str, example: &str) -> Vec<Label> {
-        let list = match self.take(key) {
-            Some(Entry {
-                value: Value::List(list),
-                ..
-            }) => list,
-            Some(other) => {
-                self.errors.at(
-                    other.key,
-                    format!("`{key}` takes a list, as in `{key}({example})`"),
-                );
-                return Vec::new();
+        let mut labels = Vec::new();
+        match self.take(key).map(|entry| (entry.key, entry.value)) {
+            Some((_, Value::List(list))) => {
+                labels.extend(list.into_iter().flat_map(|each| self.label(each)))
             }
-            None => return Vec::new(),
-        };
-        list.into_iter()
-            .filter_map(|entry| self.label(entry))
-            .collect()
+            Some((at, _)) => self.errors.at(
+                at,
+                format!("`{key}` takes a list, as in `{key}({example})`"),
+            ),
+            None => {}
+        }
+        labels
     }
 
     fn label(&mut self, Entry { key, value }: Entry) -> Option<Label> {
@@ -255,9 +266,8 @@ impl<'a> Reader<'a> {
     pub(crate) fn finish(self) {
         for Entry { key, .. } in self.entries {
             let typed = key.to_string();
-            let nearest = self
-                .known
-                .iter()
+            let known = self.known.iter();
+            let nearest = known
                 .map(|known| (strsim::levenshtein(&typed, known), known))
                 .min();
             let advice = match nearest {

@@ -6,6 +6,7 @@
 
 mod entries;
 mod errors;
+mod fragments;
 mod instrument;
 mod key_traits;
 mod label;
@@ -13,23 +14,22 @@ mod metrics;
 mod names;
 #[cfg(feature = "oal")]
 mod oal;
-mod ungroup;
 
 use proc_macro::TokenStream;
 use syn::parse_macro_input;
 
-use instrument::{Depth, Mode};
+use instrument::{Kind, Mode};
 
 macro_rules! measuring {
-    ($($depth:ident, $mode:ident: $attribute:ident, $expression:ident;)*) => {$(
+    ($($kind:ident, $mode:ident: $attribute:ident, $expression:ident;)*) => {$(
         #[proc_macro_attribute]
         pub fn $attribute(args: TokenStream, item: TokenStream) -> TokenStream {
-            instrument::attribute(Depth::$depth, Mode::$mode, args.into(), item.into()).into()
+            instrument::attribute(Kind::$kind, Mode::$mode, args.into(), item.into()).into()
         }
 
         #[proc_macro]
         pub fn $expression(input: TokenStream) -> TokenStream {
-            instrument::expression(Depth::$depth, Mode::$mode, input.into()).into()
+            instrument::expression(Kind::$kind, Mode::$mode, input.into()).into()
         }
     )*};
 }

@@ -1,6 +1,6 @@
 //! Names and descriptions of metrics.
 
-use syn::{Attribute, Lit, LitStr, Meta};
+use syn::{Attribute, Lit, LitStr};
 
 use crate::entries;
 use crate::errors::Errors;
@@ -10,47 +10,30 @@ const MAX_SEGMENT_BYTES: usize = 256;
 
 pub(crate) fn check(name: &LitStr, errors: &mut Errors) {
     let text = name.value();
-    if text.contains(char::is_control) {
-        errors.at(name, "this name has a control character; remove it");
+    let problem = if text.contains(char::is_control) {
+        "a control character; remove it".to_owned()
     } else if text.split('.').any(str::is_empty) {
-        errors.at(
-            name,
-            "this name has an empty segment; write text between its dots, as in \"db.load\"",
-        );
-    } else if text
-        .split('.')
-        .any(|segment| segment.len() > MAX_SEGMENT_BYTES)
-    {
-        errors.at(
-            name,
-            format!("this name has a segment of over {MAX_SEGMENT_BYTES} bytes; shorten it"),
-        );
-    }
+        "an empty segment; write text between its dots, as in \"db.load\"".to_owned()
+    } else if text.split('.').any(|each| each.len() > MAX_SEGMENT_BYTES) {
+        format!("a segment of over {MAX_SEGMENT_BYTES} bytes; shorten it")
+    } else {
+        return;
+    };
+    errors.at(name, format!("this name has {problem}"));
 }
 
 /// The first paragraph of a doc comment, on one line.
 pub(crate) fn description(attrs: &[Attribute]) -> Option<String> {
-    let comments: Vec<String> = attrs
-        .iter()
-        .filter_map(|attr| match &attr.meta {
-            Meta::NameValue(doc) if doc.path.is_ident("doc") => match entries::literal(&doc.value)?
-            {
-                Lit::Str(text) => Some(text.value()),
-                _ => None,
-            },
+    let comment =
+        |attr: &Attribute| match entries::literal(&attr.meta.require_name_value().ok()?.value)? {
+            Lit::Str(text) if attr.path().is_ident("doc") => Some(text.value()),
             _ => None,
-        })
-        .collect();
+        };
+    let comments: Vec<String> = attrs.iter().filter_map(comment).collect();
     let lines = comments.iter().flat_map(|comment| {
         // The lines of a `/** */` comment often start with a star.
-        let margin: &[char] = if comment.contains('\n') {
-            &[' ', '\t', '*']
-        } else {
-            &[]
-        };
-        comment
-            .split('\n')
-            .map(move |line| line.trim_start_matches(margin).trim())
+        let is_margin = |c| comment.contains('\n') && matches!(c, ' ' | '\t' | '*');
+        (comment.split('\n')).map(move |line| line.trim_start_matches(is_margin).trim())
     });
     let paragraph: Vec<&str> = lines
         .skip_while(|line| line.is_empty())

@@ -8,6 +8,7 @@ use std::sync::Mutex;
 
 use futures_util::FutureExt;
 use futures_util::future::FusedFuture;
+use futures_util::stream::{self, BoxStream, Stream, StreamExt};
 use metertree::{Registry, timed};
 use metertree_tests::problems;
 
@@ -59,12 +60,38 @@ fn generic<F>(future: F) -> F {
     future
 }
 
-#[test]
-fn each_is_named_once_with_the_option_that_helps() {
+#[timed]
+fn rows() -> impl Stream<Item = u8> {
+    stream::empty()
+}
+
+#[timed]
+fn boxed_rows() -> BoxStream<'static, u8> {
+    stream::empty().boxed()
+}
+
+#[timed]
+fn task() -> tokio::task::JoinHandle<()> {
+    tokio::spawn(async {})
+}
+
+#[timed]
+fn delay() -> tokio::time::Sleep {
+    tokio::time::sleep(std::time::Duration::ZERO)
+}
+
+#[timed]
+fn thread() -> std::thread::JoinHandle<()> {
+    std::thread::spawn(|| ())
+}
+
+#[tokio::test]
+async fn each_is_named_once_with_the_option_that_helps() {
     log::set_logger(&LINES).unwrap();
     log::set_max_level(log::LevelFilter::Warn);
     for _ in 0..3 {
         no_future();
+        thread().join().unwrap();
         let futures = [
             named().boxed(),
             fused().boxed(),
@@ -72,17 +99,28 @@ fn each_is_named_once_with_the_option_that_helps() {
             generic(aliased()),
         ];
         assert_eq!(futures.map(FutureExt::now_or_never), [Some(1); 4]);
+        drop((rows(), boxed_rows(), task(), delay()));
     }
 
     // Reading the registry is what logs its problems.
-    assert_eq!(problems::of(Registry::global(), "unmeasured_future"), 3);
+    assert_eq!(problems::of(Registry::global(), "unmeasured_future"), 7);
     let lines = LINES.0.lock().unwrap();
-    let expected = ["`named` at ", "`fused` at ", "`generic` at "];
+    let expected = [
+        "named",
+        "fused",
+        "generic",
+        "rows",
+        "boxed_rows",
+        "task",
+        "delay",
+    ];
     assert_eq!(lines.len(), expected.len(), "{lines:#?}");
     for (line, function) in lines.iter().zip(expected) {
         let is_located = line.contains("macro_warnings.rs:");
         assert!(
-            line.starts_with(function) && is_located && line.contains("`future = false`"),
+            line.starts_with(&format!("`{function}` at "))
+                && is_located
+                && line.contains("`future = false`"),
             "{line}"
         );
     }

@@ -1,17 +1,17 @@
 //! `count!`, `time!` and `meter!`: a name, options, and the expression to measure.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
+use quote::quote;
 use syn::parse::{Parse, ParseStream};
-use syn::{Block, Expr, ExprBlock, Stmt, Token, token};
+use syn::{Block, Expr, Stmt, Token, token};
 
-use super::Mode;
-use super::code::Code;
+use super::code::{CALL, Code, ResultType};
 use super::flow::{self, Exits, Flow};
-use super::options::{Depth, Options};
+use super::options::{Kind, Options};
+use super::{Mode, validate};
 use crate::entries::{Entry, Value};
 use crate::errors::Errors;
-use crate::ungroup;
+use crate::fragments;
 
 struct Input {
     entries: Vec<Entry>,
@@ -27,16 +27,14 @@ impl Parse for Input {
         if input.parse::<Option<Token![,]>>()?.is_none() || input.is_empty() {
             return Err(syn::Error::new_spanned(name, USAGE));
         }
-        let value = Value::Assigned(Box::new(ungroup::expr(name)));
-        let mut entries = vec![Entry {
-            key: Ident::new("name", start),
-            value,
-        }];
+        let value = Value::Assigned(Box::new(fragments::expr(name)));
+        let key = Ident::new("name", start);
+        let mut entries = vec![Entry { key, value }];
         while !is_last(input) {
             entries.push(input.parse()?);
             input.parse::<Token![,]>()?;
         }
-        let measured = ungroup::expr(input.parse()?);
+        let measured = fragments::expr(input.parse()?);
         input.parse::<Option<Token![,]>>()?;
         Ok(Self { entries, measured })
     }
@@ -48,91 +46,60 @@ fn is_last(input: ParseStream) -> bool {
     !(rest.parse::<Entry>().is_ok() && rest.parse::<Token![,]>().is_ok() && !rest.is_empty())
 }
 
-pub(crate) fn expression(depth: Depth, mode: Mode, input: TokenStream) -> TokenStream {
-    let Input { entries, measured } = match syn::parse2(input) {
+pub(crate) fn expression(kind: Kind, mode: Mode, input: TokenStream) -> TokenStream {
+    let Input { entries, measured } = match syn::parse2(fragments::prepare(input)) {
         Ok(input) => input,
         Err(error) => return error.into_compile_error(),
     };
     let mut errors = Errors::default();
-    let options = Options::parse(depth, entries, &mut errors);
-    options.check_max_series(&mut errors);
-    if let Some((key, _)) = &options.skip {
-        errors.at(
-            key,
-            "`skip` is for a method of an annotated `impl` block; remove it",
-        );
+    let options = Options::parse(kind, entries, &mut errors);
+    validate::combination(&options, &mut errors);
+    if let Some((key, _)) = &options.skip.0 {
+        let message = "`skip` is for a method of an annotated `impl` block; remove it";
+        errors.at(key, message);
     }
     if let Err(error) = errors.finish() {
         let error = error.into_compile_error();
         return quote!({ #error #measured });
     }
 
-    let code = Code::new(&options);
-    let is_future = options
-        .future
-        .as_ref()
-        .map_or(matches!(measured, Expr::Async(_)), |(_, on)| *on);
-    let measured = match measured {
-        future if is_future => {
-            Expr::Verbatim(quote!(::core::future::IntoFuture::into_future(#future)))
-        }
-        other => other,
+    let code = Code::new(&options, ResultType::Inferred);
+    let is_async = matches!(measured, Expr::Async(_));
+    let is_future = options.future.0.as_ref().map_or(is_async, |(_, on)| *on);
+    let future = quote!(::core::future::IntoFuture::into_future(#measured));
+    let (private, checks) = (&code.private, code.check_only(None));
+    let lazy = match (mode, options.stream.on()) {
+        (Mode::Off, _) if is_future => return quote!({ #checks #future }),
+        (Mode::Off, _) => return quote!({ #checks #measured }),
+        (Mode::On, Some(option)) => code.measure_stream(&measured, option),
+        (Mode::On, _) if is_future => code.measure(future, quote!(#private::Returns::new())),
+        (Mode::On, _) => return value(&code, measured),
     };
-    match mode {
-        Mode::Off => {
-            let checks = code.check_only(None);
-            quote!({ #checks #measured })
-        }
-        Mode::On if is_future => future(&code, &measured),
-        Mode::On => value(&code, measured),
-    }
-}
-
-fn future(code: &Code, future: &Expr) -> TokenStream {
-    let Code { private, call, .. } = code;
-    let (declare_call, start, finisher) =
-        (code.declare_call(), code.start(None, true), code.finisher());
-    quote!({
-        #declare_call
-        #start
-        #private::measure(#future, #call, #private::Returns::new(), #finisher)
-    })
+    let (declare_call, start) = (code.declare_call(), code.start(true));
+    quote!({ #declare_call #start #lazy })
 }
 
 /// The expression stays in its function, so its `return`, `?` and `break` mean what they did.
 fn value(code: &Code, measured: Expr) -> TokenStream {
     let mut block = match measured {
-        Expr::Block(ExprBlock {
-            attrs,
-            label: None,
-            block,
-        }) if attrs.is_empty() => block,
+        Expr::Block(plain) if plain.attrs.is_empty() && plain.label.is_none() => plain.block,
         other => Block {
             brace_token: token::Brace::default(),
             stmts: vec![Stmt::Expr(other, None)],
         },
     };
-    let Code { private, call, .. } = code;
-    let flow = Flow::of_block(&mut block);
+    let (private, flow) = (&code.private, Flow::of_block(&mut block));
     flow::redirect(&mut block, code, Exits::Finish);
-    let outcome = if flow.hidden_await {
-        quote!(Cancelled)
-    } else {
-        quote!(Error)
+    let unseen = match (flow.hidden, flow.hidden_await) {
+        (_, true) => quote!(#CALL.unseen(#private::Outcome::Cancelled); #CALL.awaits_unseen();),
+        (true, _) => quote!(#CALL.unseen(#private::Outcome::Error);),
+        _ => quote!(),
     };
-    let unseen = flow
-        .hidden
-        .then(|| quote!(#call.exit.unseen(#private::Outcome::#outcome);));
-    let (declare_call, start, finisher) = (
-        code.declare_call(),
-        code.start(None, false),
-        code.finisher(),
-    );
-    let block = block.into_token_stream();
+    let (declare_call, start, finisher) = (code.declare_call(), code.start(false), code.finisher());
     quote!({
         #declare_call
         #start
         #unseen
-        #private::settle((if false { #private::any() } else #block,), &mut #call, #finisher)
+        #private::settle((if false { #private::any() } else #block,), &mut #CALL, #finisher)
     })
 }

@@ -1,18 +1,16 @@
 //! The ways in which control can leave a body, and their redirection to the measuring code.
-//!
-//! A body whose exits are all in plain sight is measured where it stands, which keeps its drop
-//! order, its caller's location and the size of its future. A macro can hide an exit.
 
 use std::mem;
 
+use proc_macro2::TokenTree::{Group, Ident as Word, Literal, Punct};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, ExprBreak, Ident, Item, Lifetime, Macro, Token};
 
-use super::code::Code;
+use super::code::{CALL, Code, at};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Flow {
     /// It has a `return` or a `?`.
     pub(super) leaves: bool,
@@ -48,11 +46,9 @@ impl Flow {
 
 /// Redirects the exits in plain sight, and has each `.await` tell the call when it is suspended.
 pub(super) fn redirect(block: &mut Block, code: &Code, exits: Exits) {
-    Walker {
-        rewrite: Some((code, exits)),
-        ..Walker::default()
-    }
-    .visit_block_mut(block);
+    let mut walker = Walker::default();
+    walker.rewrite.replace((code, exits));
+    walker.visit_block_mut(block);
 }
 
 /// Visits the expressions that belong to a body, and not to something defined in it.
@@ -72,12 +68,8 @@ impl VisitMut for Walker<'_> {
     fn visit_attribute_mut(&mut self, _: &mut syn::Attribute) {}
 
     fn visit_macro_mut(&mut self, call: &mut Macro) {
-        let path: Vec<_> = call
-            .path
-            .segments
-            .iter()
-            .map(|segment| segment.ident.to_string())
-            .collect();
+        let names = call.path.segments.iter();
+        let path: Vec<_> = names.map(|name| name.ident.to_string()).collect();
         if !is_harmless(&path, call.tokens.clone()) {
             let combines = |name: &String| name.starts_with("select") || name.ends_with("join");
             self.flow.hidden = true;
@@ -114,10 +106,9 @@ impl VisitMut for Walker<'_> {
 
 impl Walker<'_> {
     fn rewrite_exit(&self, expr: &mut Expr, code: &Code, exits: &Exits) {
-        let call = &code.call;
         let finish_with = |value: &mut Expr| *value = Expr::Verbatim(code.finish_early(value));
         let finish_before =
-            |jump: &Expr| Expr::Verbatim(quote!(({ #call.finish_call(false); #jump })));
+            |jump: &Expr| Expr::Verbatim(quote!(({ #CALL.finish_call(false); #jump })));
         match (&mut *expr, exits) {
             (Expr::Await(wait), _) => {
                 *wait.base =
@@ -125,28 +116,24 @@ impl Walker<'_> {
             }
             (_, Exits::Unchanged) => {}
             (Expr::Return(exit), Exits::Break(label)) => {
+                let mut label = (*label).clone();
+                (label.ident).set_span(label.ident.span().located_at(exit.return_token.span));
                 *expr = Expr::Break(ExprBreak {
                     attrs: mem::take(&mut exit.attrs),
                     break_token: Token![break](exit.return_token.span),
-                    label: Some(Lifetime {
-                        apostrophe: label.apostrophe,
-                        ident: Ident::new(
-                            &label.ident.to_string(),
-                            label.ident.span().located_at(exit.return_token.span),
-                        ),
-                    }),
+                    label: Some(label),
                     expr: exit.expr.take().map(unlike_a_labelled_block),
                 });
             }
             (Expr::Try(question), _) => {
-                let span = Span::call_site().located_at(question.question_token.span);
+                let span = at(&question.question_token);
                 let private = code.private_at(span);
                 let (attrs, operand) = (&question.attrs, &question.expr);
                 let part = Ident::new("__part", Span::mixed_site().located_at(span));
                 let residual = quote_spanned!(span=> #private::from_residual(#part));
                 let leave = match exits {
                     Exits::Break(label) => quote!(break #label #residual),
-                    _ => quote!({ #call.finish_call(true); return #residual }),
+                    _ => quote!({ #CALL.finish_call(true); return #residual }),
                 };
                 // In a tuple, the operand's parentheses or braces do not become unnecessary.
                 *expr = Expr::Verbatim(quote_spanned! {span=>
@@ -189,6 +176,10 @@ fn unlike_a_labelled_block(mut value: Box<Expr>) -> Box<Expr> {
 }
 
 /// Whether this is a well-known macro that neither returns nor awaits, with arguments that do not.
+///
+/// Without this list nearly every body would be nested, and an `assert!` in the method of a trait
+/// that declares it `#[track_caller]` would blame the wrong line. A namesake that does return still
+/// works, and its call counts as ok.
 fn is_harmless(path: &[String], arguments: TokenStream) -> bool {
     const STANDARD: &str = "addr_of addr_of_mut assert assert_eq assert_ne cfg column concat dbg \
         debug_assert debug_assert_eq debug_assert_ne env eprint eprintln file format format_args \
@@ -208,21 +199,19 @@ fn is_harmless(path: &[String], arguments: TokenStream) -> bool {
 fn may_leave(tokens: TokenStream) -> bool {
     let tokens: Vec<TokenTree> = tokens.into_iter().collect();
     (0..tokens.len()).any(|at| match &tokens[at..] {
-        [
-            TokenTree::Ident(name),
-            TokenTree::Punct(bang),
-            TokenTree::Group(_),
-            ..,
-        ] if bang.as_char() == '!' => !is_harmless(&[name.to_string()], TokenStream::new()),
-        [TokenTree::Ident(word), ..] => ["return", "await", "break", "continue"]
-            .iter()
-            .any(|exit| word == exit),
+        [Word(name), Punct(bang), Group(_), ..] if bang.as_char() == '!' => {
+            !is_harmless(&[name.to_string()], TokenStream::new())
+        }
+        [Word(word), ..] => matches!(
+            &*word.to_string(),
+            "return" | "await" | "break" | "continue"
+        ),
         // Where no operand precedes it, `?` is the sigil of a logging macro.
-        [TokenTree::Punct(mark), ..] if mark.as_char() == '?' => match tokens[..at].last() {
-            Some(TokenTree::Punct(before)) => !matches!(before.as_char(), ',' | '='),
+        [Punct(mark), ..] if mark.as_char() == '?' => match tokens[..at].last() {
+            Some(Punct(before)) => !matches!(before.as_char(), ',' | '='),
             before => before.is_some(),
         },
-        [TokenTree::Group(group), ..] => may_leave(group.stream()),
+        [Group(group), ..] => may_leave(group.stream()),
         _ => false,
     })
 }
@@ -230,14 +219,12 @@ fn may_leave(tokens: TokenStream) -> bool {
 /// Whether `name` occurs as an identifier, or as an argument in a format string.
 pub(super) fn mentions(tokens: TokenStream, name: &str) -> bool {
     tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(ident) => ident == name,
-        TokenTree::Group(group) => mentions(group.stream(), name),
-        TokenTree::Literal(text) => {
+        Word(ident) => ident == name,
+        Group(group) => mentions(group.stream(), name),
+        Literal(text) => {
             let text = text.to_string();
-            ['}', ':']
-                .iter()
-                .any(|end| text.contains(&format!("{{{name}{end}")))
+            text.contains(&format!("{{{name}}}")) || text.contains(&format!("{{{name}:"))
         }
-        TokenTree::Punct(_) => false,
+        Punct(_) => false,
     })
 }

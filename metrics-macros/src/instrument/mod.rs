@@ -1,29 +1,31 @@
 //! `#[counted]`, `#[timed]`, `#[metered]` and their expression forms: one expander for all.
 //!
-//! `options` and `function` parse. `shape` tells what a function returns, and `flow` how its body
-//! can be left. `expand` puts a measured body together from the pieces in `code`, `parameters`
-//! and `boxes`, and `unfold` does so for an `async fn`.
+//! 1. Parse: `options` and `function`. A `block` only passes its options on to its functions.
+//! 2. Validate: `validate` refuses what cannot be measured.
+//! 3. Choose: `Strategy::choose`, from the `shape` of the result and the `flow` of the body.
+//! 4. Emit: one file in `strategy` for each way of wrapping a body, from the pieces in `code`.
 
-mod boxes;
+mod block;
 mod code;
-mod expand;
 mod expression;
 mod flow;
 mod function;
-mod impl_block;
+mod neighbours;
 mod options;
-mod parameters;
 mod shape;
-mod unfold;
+mod strategy;
+mod validate;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::parse_quote;
 
 pub(crate) use expression::expression;
-use function::{Function, Item};
-pub(crate) use options::Depth;
+use function::Function;
+pub(crate) use options::Kind;
 use options::Options;
+use shape::Shape;
+use strategy::{Strategy, Subject};
 
 use crate::entries;
 use crate::errors::Errors;
@@ -39,75 +41,89 @@ pub(crate) enum Mode {
 }
 
 pub(crate) fn attribute(
-    depth: Depth,
+    kind: Kind,
     mode: Mode,
     args: TokenStream,
     item: TokenStream,
 ) -> TokenStream {
-    let expanded = match Item::parse(item.clone()) {
-        Item::Function(function) => annotated(depth, mode, args, *function, &item),
-        Item::Impl(block) => impl_block::expand(depth, args, *block),
-        Item::Other(keyword) => {
-            let message = format!(
-                "`#[{depth}]` goes on a function, a method or an `impl` block; move it to one"
-            );
-            Err(syn::Error::new(
-                keyword.unwrap_or_else(Span::call_site),
-                message,
-            ))
-        }
+    let expanded = if neighbours::is_mock(&item) {
+        neighbours::leave_mock(kind, &item)
+    } else if let Some(function) = Function::parse(&item) {
+        annotated(kind, mode, args, function)
+    } else {
+        block::expand(kind, args, &item)
     };
     or_as_written(expanded, &item)
 }
 
-/// Expands a method of an annotated `impl` block that has no attribute of its own.
+/// Expands a function of an annotated block that has no attribute of its own.
 pub(crate) fn inherited(mode: Mode, args: TokenStream, item: TokenStream) -> TokenStream {
-    let expanded = match Item::parse(item.clone()) {
-        Item::Function(function) => impl_block::options_for(&function, args)
-            .and_then(|options| expand::function(*function, &options, mode, Some(&item))),
-        _ => Ok(item.clone()),
+    let Some(function) = Function::parse(&item) else {
+        return item;
     };
+    let expanded = block::options_for(&function, args)
+        .and_then(|options| measured(function, &options, mode, Errors::default()));
     or_as_written(expanded, &item)
 }
 
 fn annotated(
-    depth: Depth,
+    kind: Kind,
     mode: Mode,
     args: TokenStream,
     mut function: Function,
-    written: &TokenStream,
 ) -> syn::Result<TokenStream> {
     let mut errors = Errors::default();
     let mut entries = entries::parse(args.clone())?;
     let is_last = entries.extract_if(.., |entry| entry.key == LAST).count() > 0;
-    let mut options = Options::parse(depth, entries, &mut errors);
-    let marker = impl_block::take_marker(&mut function);
+    let mut options = Options::parse(kind, entries, &mut errors);
+    let marker = block::take_marker(&mut function);
     if let Some(marker) = &marker {
         let args = marker.meta.require_list()?.tokens.clone();
-        options.inherit(impl_block::options_for(&function, args)?);
+        options.inherit(block::options_for(&function, args)?);
     }
-    if !options.skips() {
-        options.check_max_series(&mut errors);
-        function.check(depth, &mut errors);
-    }
-    errors.finish()?;
-    if !is_last && function.macros().next().is_some() && expand::obscures(&mut function, &options) {
-        // The other macros go first, and so see the function as its author wrote it.
-        let runtime = options.runtime();
-        let [depth, last] =
-            [&depth.to_string(), LAST].map(|name| Ident::new(name, Span::call_site()));
-        function
-            .attrs
-            .push(parse_quote!(#[#runtime::#depth(#last, #args)]));
-        function.attrs.extend(marker);
+    if !is_last && neighbours::go_first(&function, &options) {
+        let (runtime, last) = (options.runtime(), Ident::new(LAST, Span::call_site()));
+        let attribute = parse_quote!(#[#runtime::#kind(#last, #args)]);
+        function.attrs.extend([attribute].into_iter().chain(marker));
         return Ok(function.with_prologue(TokenStream::new()));
     }
-    expand::function(
-        function,
-        &options,
-        mode,
-        marker.is_none().then_some(written),
-    )
+    measured(function, &options, mode, errors)
+}
+
+fn measured(
+    function: Function,
+    options: &Options,
+    mode: Mode,
+    mut errors: Errors,
+) -> syn::Result<TokenStream> {
+    if options.skip.on().is_some() {
+        return errors.finish().map(|()| function.as_written());
+    }
+    let shape = Shape::of(&function, options);
+    validate::function(&function, &shape, options, &mut errors);
+    errors.finish()?;
+
+    let subject = Subject::new(function, shape, options);
+    let (unmeasured, checks_every_option) = subject.unmeasured();
+    if mode == Mode::Off {
+        return Ok(unmeasured);
+    }
+    // Rustdoc and Clippy build no program, and should speak of what the author wrote: an `async fn`
+    // stays one in the docs, and an `#[expect(clippy::needless_return)]` still finds its `return`.
+    let for_tools = if checks_every_option {
+        unmeasured
+    } else {
+        // A function that only an unchecked option uses would look like dead code.
+        Strategy::choose(&subject, false).emit(subject.clone())
+    };
+    let for_compiler = Strategy::choose(&subject, true).emit(subject);
+    // A `cfg` on the one that stays would cost it its doctests, and earn it a badge on docs.rs.
+    Ok(quote! {
+        #[cfg_attr(any(doc, clippy), cfg(false))]
+        #for_compiler
+        #[cfg_attr(not(any(doc, clippy)), cfg(false))]
+        #for_tools
+    })
 }
 
 /// The user's item survives every error, so that editors keep working and no more errors follow.

@@ -2,39 +2,44 @@
 
 use std::fmt;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::{Expr, Ident, LitStr};
 
-use super::flow::{self, Flow};
-use crate::entries::{self, Entry, Label, Reader};
+use super::{flow, validate};
+use crate::entries::{self, Entry, Flag, Label, Reader};
 use crate::errors::Errors;
 
-/// How much is measured.
+/// Which of the three attributes it is.
 #[derive(Clone, Copy)]
-pub(crate) enum Depth {
+pub(crate) enum Kind {
     Counted,
     Timed,
     Metered,
 }
 
-impl Depth {
-    pub(super) const ALL: [Self; 3] = [Self::Counted, Self::Timed, Self::Metered];
+impl Kind {
+    pub(super) fn named(name: &Ident) -> Option<Self> {
+        let all = [Self::Counted, Self::Timed, Self::Metered];
+        all.into_iter().find(|kind| *name == kind.to_string())
+    }
 }
 
-impl fmt::Display for Depth {
+impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Counted => "counted",
-            Self::Timed => "timed",
-            Self::Metered => "metered",
-        })
+        f.write_str(["counted", "timed", "metered"][*self as usize])
+    }
+}
+
+impl ToTokens for Kind {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        Ident::new(&self.to_string(), Span::call_site()).to_tokens(tokens);
     }
 }
 
 /// Options keep their keys where an error may have to point at them.
 pub(super) struct Options {
-    pub(super) depth: Depth,
+    pub(super) kind: Kind,
     pub(super) name: Option<LitStr>,
     pub(super) help: Option<LitStr>,
     pub(super) labels: Vec<Label>,
@@ -42,125 +47,72 @@ pub(super) struct Options {
     pub(super) result_labels: Vec<Label>,
     pub(super) is_error: Option<(Ident, Expr)>,
     pub(super) max_series: Option<(Ident, usize)>,
-    pub(super) windows: Option<(Ident, bool)>,
-    pub(super) future: Option<(Ident, bool)>,
-    pub(super) skip: Option<(Ident, bool)>,
+    pub(super) windows: Flag,
+    pub(super) future: Flag,
+    pub(super) stream: Flag,
+    pub(super) skip: Flag,
     runtime: Option<TokenStream>,
-    /// Whether `max_series` came from the `impl` block, where it may be meant for other methods.
-    inherited_limit: bool,
+    /// The key of `max_series`, unless it is a block's, which may be meant for other functions.
+    pub(super) own_limit: Option<Ident>,
 }
 
 impl Options {
-    pub(super) fn parse(depth: Depth, entries: Vec<Entry>, errors: &mut Errors) -> Self {
+    pub(super) fn parse(kind: Kind, entries: Vec<Entry>, errors: &mut Errors) -> Self {
         let mut reader = Reader::new(entries, errors);
-        let function = |expr: &Expr| entries::literal(expr).is_none().then(|| expr.clone());
-        let options = Self {
-            depth,
+        let mut options = Self {
+            kind,
             name: reader.name("name", "db.load"),
             help: reader.text("help", "Loads a row."),
             labels: reader.labels("labels", "table = table"),
             error_labels: reader.labels("error_labels", "kind"),
             result_labels: reader.labels("result_labels", "status = |reply| reply.status"),
-            is_error: reader.value(
-                "is_error",
-                "a function of the result",
-                "Option::is_none",
-                function,
-            ),
+            is_error: reader.expression("is_error", "a function of the result", "Option::is_none"),
             max_series: reader.max_series(),
             windows: reader.flag("windows"),
             future: reader.flag("future"),
+            stream: reader.flag("stream"),
             skip: reader.flag("skip"),
             runtime: reader.runtime(),
-            inherited_limit: false,
+            own_limit: None,
         };
         reader.finish();
-        options.check_labels(errors);
+        options.own_limit = options.max_series.clone().map(|(key, _)| key);
+        validate::labels(&options, errors);
         options
     }
 
-    fn check_labels(&self, errors: &mut Errors) {
-        for value in self.labels.iter().filter_map(|label| label.value.as_ref()) {
-            let flow = Flow::of_expr(&mut value.clone());
-            if flow.leaves || flow.awaits {
-                let message = "a label must not change what the function does; \
-                               compute it without `?`, `return` and `.await`";
-                errors.at(value, message);
-            }
-        }
-        for label in self.labels_of_result() {
-            if let Some(value) = label.value.as_ref().and_then(entries::literal) {
-                errors.at(
-                    value,
-                    "expected a function here; a constant label goes in `labels(...)`",
-                );
-            }
-        }
-    }
-
-    pub(super) fn check_max_series(&self, errors: &mut Errors) {
-        if let Some((key, _)) = &self.max_series
-            && !self.inherited_limit
-            && self
-                .labels_of_call()
-                .chain(self.labels_of_result())
-                .next()
-                .is_none()
-        {
-            let message = "`max_series` caps labels that vary, and there are none; \
-                           remove it, or add one as in `labels(table = table)`";
-            errors.at(key, message);
-        }
-    }
-
-    /// Fills what a method left open from the options of its `impl` block.
+    /// Fills what a function left open from the options of its block.
     pub(super) fn inherit(&mut self, block: Self) {
         let own = self.labels.iter().chain(self.labels_of_result());
         let own: Vec<String> = own.map(Label::name).collect();
-        for (labels, inherited) in [
+        for (labels, mut inherited) in [
             (&mut self.labels, block.labels),
             (&mut self.error_labels, block.error_labels),
             (&mut self.result_labels, block.result_labels),
         ] {
-            labels.splice(
-                ..0,
-                inherited
-                    .into_iter()
-                    .filter(|label| !own.contains(&label.name())),
-            );
+            inherited.retain(|label| !own.contains(&label.name()));
+            labels.splice(..0, inherited);
         }
-        self.inherited_limit = self.max_series.is_none();
         self.name = self.name.take().or(block.name);
         self.help = self.help.take().or(block.help);
         self.is_error = self.is_error.take().or(block.is_error);
         self.max_series = self.max_series.take().or(block.max_series);
-        self.windows = self.windows.take().or(block.windows);
+        self.windows.0 = self.windows.0.take().or(block.windows.0);
         self.runtime = self.runtime.take().or(block.runtime);
     }
 
-    pub(super) fn skips(&self) -> bool {
-        matches!(self.skip, Some((_, true)))
-    }
-
     pub(super) fn runtime(&self) -> TokenStream {
-        self.runtime
-            .clone()
-            .unwrap_or_else(entries::default_runtime)
+        (self.runtime.clone()).unwrap_or_else(entries::default_runtime)
     }
 
     /// The labels that are evaluated when the call starts.
     pub(super) fn labels_of_call(&self) -> impl Iterator<Item = &Label> {
-        self.labels
-            .iter()
-            .filter(|label| label.constant().is_none())
+        (self.labels.iter()).filter(|label| label.constant().is_none())
     }
 
     /// Whether one of those may use the variable `name`.
     pub(super) fn labels_mention(&self, name: &str) -> bool {
-        self.labels_of_call().any(|label| match &label.value {
-            Some(value) => flow::mentions(value.to_token_stream(), name),
-            None => label.key == name,
-        })
+        (self.labels_of_call()).any(|label| flow::mentions(label.expression(), name))
     }
 
     /// The labels that are evaluated when it ends.
@@ -168,13 +120,15 @@ impl Options {
         self.error_labels.iter().chain(&self.result_labels)
     }
 
+    /// The keys of the labels that vary.
+    pub(super) fn keys(&self) -> Vec<String> {
+        let labels = self.labels_of_call().chain(self.labels_of_result());
+        labels.map(Label::name).collect()
+    }
+
     /// The key of an option that looks at the result, if there is one.
     pub(super) fn needs_result(&self) -> Option<&Ident> {
-        let labels = self.labels_of_result().map(|label| &label.key);
-        self.is_error
-            .iter()
-            .map(|(key, _)| key)
-            .chain(labels)
-            .next()
+        let label = self.labels_of_result().next().map(|label| &label.key);
+        self.is_error.as_ref().map(|(key, _)| key).or(label)
     }
 }

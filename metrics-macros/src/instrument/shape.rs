@@ -4,15 +4,18 @@ use proc_macro2::Span;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Block, Expr, GenericArgument, Ident, PathArguments, PathSegment, ReturnType, Signature, Stmt,
-    Token, Type, TypeParamBound, parse_quote,
+    Block, Expr, GenericArgument, Ident, PathArguments, PathSegment, Stmt, Token, Type,
+    TypeParamBound, parse_quote,
 };
 
-use super::boxes;
+use super::code::ResultType;
 use super::function::Function;
+use super::options::Options;
+use super::strategy::boxed_future;
 
 type Bounds = Punctuated<TypeParamBound, Token![+]>;
 
+#[derive(Clone)]
 pub(super) enum Shape {
     /// A value that ends the call.
     Value,
@@ -21,72 +24,89 @@ pub(super) enum Shape {
     /// A closure behind `impl Trait`. The compiler infers its signature only while it stands in
     /// return position, so it has to stay there.
     Closure,
-    /// `impl Future`, with its output and any box around it.
-    Future(Box<Type>, Option<Boxing>),
-    /// A boxed `dyn Future`, by its looks or because the `future` option at this span says so.
-    Boxed(Option<Span>),
+    /// `impl Future`, with its output and the function of `Box` that made any box around it.
+    Future(Box<Type>, Option<Ident>),
+    /// A boxed `dyn Future`, by its looks.
+    Boxed,
+    /// A boxed `dyn Future`, because this option says so.
+    Declared(Ident),
     /// A name that may be an alias of a boxed future. The compiler decides.
     Named,
-}
-
-/// How a returned future is boxed, and so has to be boxed again.
-pub(super) enum Boxing {
-    Pinned,
-    Unpinned,
+    /// A stream, because this option says so.
+    Stream(Ident),
 }
 
 impl Shape {
-    /// `future` is the option of that name.
-    pub(super) fn of(function: &Function, future: Option<&(Ident, bool)>) -> syn::Result<Self> {
-        let is_async = function.sig.asyncness.is_some();
-        let ty = match &function.sig.output {
-            ReturnType::Type(_, ty) => Some(bare(ty)),
-            ReturnType::Default => None,
-        };
+    pub(super) fn of(function: &Function, options: &Options) -> Self {
+        let ty = function.returned();
+        let may_be_future =
+            !function.is_async() && options.future.0.as_ref().is_none_or(|(_, on)| *on);
         let recognised = ty
-            .filter(|_| !is_async)
+            .filter(|_| may_be_future)
             .and_then(|ty| Self::of_future(ty, &function.body));
-        match (future, recognised, ty) {
-            (None | Some((_, true)), Some(shape), _) => Ok(shape),
-            (Some((key, true)), None, Some(Type::Path(_) | Type::Macro(_))) if !is_async => {
-                Ok(Self::Boxed(Some(key.span())))
-            }
-            (Some((key, true)), ..) => {
-                let message = "`future` is for a plain `fn` that returns an alias of \
-                               `Pin<Box<dyn Future>>`; remove it";
-                Err(syn::Error::new(key.span(), message))
-            }
-            (.., Some(Type::Never(_))) => Ok(Self::Never),
-            (.., Some(ty)) if hides_closure(ty, tail(&function.body)) => Ok(Self::Closure),
-            (None, _, Some(ty)) if !is_async && may_be_an_alias(ty) => Ok(Self::Named),
-            _ => Ok(Self::Value),
+        let declared = options.future.on().cloned().map(Self::Declared);
+        let stream = options.stream.on().cloned().map(Self::Stream);
+        stream
+            .or(recognised)
+            .or(declared)
+            .unwrap_or_else(|| match ty {
+                Some(Type::Never(_)) => Self::Never,
+                Some(ty) if hides_closure(ty, tail(&function.body)) => Self::Closure,
+                Some(ty) if may_be_future && may_be_an_alias(ty) => Self::Named,
+                _ => Self::Value,
+            })
+    }
+
+    /// Whether the work happens in what the function returns.
+    pub(super) fn is_lazy(&self) -> bool {
+        !matches!(
+            self,
+            Self::Value | Self::Never | Self::Closure | Self::Named
+        )
+    }
+
+    /// The type that ends the call, or a boxed future of it.
+    pub(super) fn result<'a>(&'a self, function: &'a Function) -> Option<&'a Type> {
+        match self {
+            Self::Future(output, _) => Some(bare(output)),
+            _ => function.returned(),
+        }
+    }
+
+    pub(super) fn result_type(&self, function: &Function) -> ResultType {
+        match (self, self.result(function)) {
+            (Self::Stream(_), _) => ResultType::Inferred,
+            (Self::Value, ty) if ty.is_none_or(is_plain_data) => ResultType::NotAResult,
+            (Self::Value | Self::Future(..), Some(Type::Path(_))) => ResultType::Written,
+            (_, Some(ty)) if !is_open(ty) && !matches!(ty, Type::Never(_)) => ResultType::Written,
+            _ => ResultType::Inferred,
         }
     }
 
     fn of_future(ty: &Type, body: &Block) -> Option<Self> {
         let pinned = argument_of(ty, "Pin").and_then(|pointer| argument_of(pointer, "Box"));
         let (content, boxing) = match (pinned, argument_of(ty, "Box")) {
-            (Some(content), _) => (content, Some(Boxing::Pinned)),
-            (_, Some(content)) if is_unpin(content) => (content, Some(Boxing::Unpinned)),
+            (Some(content), _) => (content, Some("pin")),
+            (_, Some(content)) if is_unpin(content) => (content, Some("new")),
             _ => (ty, None),
         };
         if let Type::ImplTrait(opaque) = content {
             let output = future_output(&opaque.bounds)?;
+            let boxing = boxing.map(|name| Ident::new(name, Span::call_site()));
             return Some(Self::Future(Box::new(output), boxing));
         }
         let is_dynamic = bounds_of(content).is_some_and(|bounds| future_output(bounds).is_some());
         if is_pinned_future(ty) || is_dynamic {
-            return Some(Self::Boxed(None));
+            return Some(Self::Boxed);
         }
         // An `async` block has no name, so an alias for a box of one must be a boxed future.
         let is_alias = last_segment(ty).is_some_and(|last| last.ident != "Pin");
-        (is_alias && pins_async(body)).then_some(Self::Boxed(None))
+        (is_alias && pins_async(body)).then_some(Self::Boxed)
     }
 }
 
 pub(super) fn bare(ty: &Type) -> &Type {
     match ty {
-        Type::Group(group) => bare(&group.elem),
         Type::Paren(paren) => bare(&paren.elem),
         other => other,
     }
@@ -136,22 +156,12 @@ fn traits(bounds: &Bounds) -> impl Iterator<Item = &PathSegment> {
 
 /// The output, if these are the bounds of a future and the measuring future can meet them all.
 fn future_output(bounds: &Bounds) -> Option<Type> {
-    const KEPT: [&str; 9] = [
-        "Future",
-        "Send",
-        "Sync",
-        "Unpin",
-        "UnwindSafe",
-        "RefUnwindSafe",
-        "Sized",
-        "Clone",
-        "Debug",
-    ];
+    const KEPT: &str = "Future Unpin UnwindSafe RefUnwindSafe Sized Clone Debug";
     let future = traits(bounds).find(|name| name.ident == "Future")?;
-    // Aliases for the auto traits, such as `MaybeSend`, are common in portable code.
+    // Aliases for `Send` and `Sync`, such as `MaybeSend`, are common in portable code.
     let kept = |name: &PathSegment| {
         let name = name.ident.to_string();
-        KEPT.contains(&&*name) || name.ends_with("Send") || name.ends_with("Sync")
+        KEPT.split(' ').any(|kept| kept == name) || name.ends_with("Send") || name.ends_with("Sync")
     };
     let output = arguments(future).find_map(|argument| match argument {
         GenericArgument::AssocType(output) if output.ident == "Output" => Some(output.ty.clone()),
@@ -219,10 +229,8 @@ fn hides_closure(ty: &Type, tail: Option<&Expr>) -> bool {
 
 /// Whether the name of the return type, or of a returned future's output, ends in `Result`.
 pub(super) fn names_a_result(ty: &Type) -> bool {
-    if let Some(inner) = argument_of(ty, "Pin").or(argument_of(ty, "Box")) {
-        return names_a_result(inner);
-    }
-    if let Some(bounds) = bounds_of(bare(ty)) {
+    let ty = unboxed(ty);
+    if let Some(bounds) = bounds_of(ty) {
         return future_output(bounds).is_some_and(|output| names_a_result(&output));
     }
     last_segment(ty).is_some_and(|last| match arguments(last).last() {
@@ -242,19 +250,29 @@ fn tail(body: &Block) -> Option<&Expr> {
 fn pins_async(body: &Block) -> bool {
     tail(body)
         .cloned()
-        .is_some_and(|mut tail| matches!(boxes::content(&mut tail), Some(Expr::Async(_))))
+        .is_some_and(|mut tail| matches!(boxed_future(&mut tail), Some(Expr::Async(_))))
 }
 
-/// Whether the return type of a plain `fn` says that it is a future.
-pub(super) fn names_a_future(sig: &Signature) -> bool {
+/// Whether the return type of a plain `fn` says that it is a future or a stream.
+pub(super) fn looks_lazy(function: &Function) -> bool {
     let is_future = |name: &PathSegment| name.ident.to_string().ends_with("Future");
-    let (None, ReturnType::Type(_, ty)) = (&sig.asyncness, &sig.output) else {
-        return false;
+    // Of types, a `TcpStream` shows that the name says nothing.
+    let is_stream = |name: &PathSegment| {
+        ["Stream", "TryStream", "FusedStream"]
+            .iter()
+            .any(|each| name.ident == each)
     };
-    match bounds_of(bare(ty)) {
-        Some(bounds) => traits(bounds).any(is_future),
+    let returned = function.returned().filter(|_| !function.is_async());
+    returned.is_some_and(|ty| match bounds_of(unboxed(ty)) {
+        Some(bounds) => traits(bounds).any(|name| is_future(name) || is_stream(name)),
         None => last_segment(ty).is_some_and(is_future),
-    }
+    })
+}
+
+/// The type without any `Pin` and `Box` around it.
+fn unboxed(ty: &Type) -> &Type {
+    let inner = argument_of(ty, "Pin").or(argument_of(ty, "Box"));
+    inner.map_or(bare(ty), unboxed)
 }
 
 /// If the type is open, the compiler would not know it in time.
@@ -265,7 +283,7 @@ fn may_be_an_alias(ty: &Type) -> bool {
 }
 
 /// Whether a value of this type is neither a `Result` nor a future.
-pub(super) fn is_plain_data(ty: &Type) -> bool {
+fn is_plain_data(ty: &Type) -> bool {
     const PLAIN: &str = "Option String Vec bool char f32 f64 i8 i16 i32 i64 i128 isize \
         u8 u16 u32 u64 u128 usize";
     match bare(ty) {

@@ -105,16 +105,11 @@ impl<'a> Field<'a> {
         let max_series = options.max_series();
         let durations: Vec<_> = ["interval", "span", "expire_after"]
             .into_iter()
-            .filter_map(|key| {
-                let not_literal =
-                    |expr: &Expr| entries::literal(expr).is_none().then(|| expr.clone());
-                options.value(key, "a `Duration`", "Duration::from_secs(60)", not_literal)
-            })
+            .filter_map(|key| options.expression(key, "a `Duration`", "Duration::from_secs(60)"))
             .collect();
         let switches = ["windows", "response_time"]
             .into_iter()
-            .filter_map(|key| options.flag(key))
-            .filter_map(|(key, on)| on.then_some(key))
+            .filter_map(|key| options.flag(key).on().cloned())
             .collect();
         options.finish();
 

@@ -45,6 +45,7 @@ pub use chosen::counted;
 /// | `max_series = 500` | The most label combinations; 2,000 by default. |
 /// | `windows` | Keeps minute, hour and day windows. |
 /// | `future` | Says that the return type is an alias of `Pin<Box<dyn Future>>`; `false` measures only its building. |
+/// | `stream` | Measures a returned stream from its first poll to its end. Needs the feature `stream`. |
 /// | `skip` | Leaves out one method of an annotated block. |
 /// | `crate = path` | Where this crate is, if not at `::metertree`. |
 ///

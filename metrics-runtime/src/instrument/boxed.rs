@@ -1,12 +1,11 @@
 //! Boxed futures, recognised by their type, whatever alias a signature has for it.
 
-use std::ops::Deref;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 
 use super::call::{Call, settle};
 use super::future::measure;
-use super::returns::{Returns, never};
+use super::returns::{ByType, Returns, never};
 use super::site::Series;
 
 /// A boxed `dyn Future`, which can give way to a measured one of the same type.
@@ -66,6 +65,11 @@ macro_rules! boxed_futures {
         // is valid for `'a`. It holds the first box, whose own type says so, a `Call`, which is
         // `'static`, and a function pointer. It holds no `T`.
         //
+        // Safe code can forget `T` altogether, by coercing the box to a `Box<dyn Send + 'a>`, and
+        // drop it after what a `T` borrows is gone. Only the destructor can run then. It drops the
+        // first box, as the same coercion of that box would, and the `Call`, which neither makes a
+        // `T` nor calls `finish`.
+        //
         // The compiler would ask for `T: 'a`, merely because the first box's type names `T`. A
         // function that passes a `BoxFuture<'a, T>` on need not have that bound, and so could not
         // be measured in safe code.
@@ -77,28 +81,6 @@ macro_rules! boxed_futures {
 }
 
 boxed_futures!([] Send Sync Unpin UnwindSafe RefUnwindSafe);
-
-/// A function's return type. Its methods are those below for a boxed future, and otherwise those
-/// of `Plain`, which it dereferences to. A trait of the user's would win over those, hence the names.
-pub struct ByType<R>(Plain<R>);
-
-pub struct Plain<R>(Returns<R>);
-
-impl<R> Returns<R> {
-    #[inline(always)]
-    pub fn by_type(self) -> ByType<R> {
-        ByType(Plain(self))
-    }
-}
-
-impl<R> Deref for ByType<R> {
-    type Target = Plain<R>;
-
-    #[inline(always)]
-    fn deref(&self) -> &Plain<R> {
-        &self.0
-    }
-}
 
 impl<R: BoxedFuture> ByType<R> {
     #[inline(always)]
@@ -117,7 +99,8 @@ impl<R: BoxedFuture> ByType<R> {
     }
 }
 
-impl<R> Plain<R> {
+/// For any other type.
+impl<R> Returns<R> {
     #[inline(always)]
     pub fn __is_future(&self) -> bool {
         false
@@ -135,6 +118,6 @@ impl<R> Plain<R> {
 
     /// What ends the call, for code that never runs.
     pub fn __result(&self) -> R {
-        self.0.value()
+        never()
     }
 }

@@ -107,6 +107,19 @@ impl<S: Series> Call<S> {
     }
 
     #[inline(always)]
+    pub fn start(&mut self, future: bool, series: Option<S>) {
+        self.run.start(future, series);
+    }
+
+    #[inline]
+    pub fn unseen(&mut self, outcome: Outcome) {
+        self.exit.unseen(outcome);
+    }
+
+    /// Announces that a macro may suspend the body out of sight.
+    pub fn awaits_unseen(&mut self) {}
+
+    #[inline(always)]
     pub fn finish_call(&mut self, failed: bool) {
         if let Some(series) = self.run.series.take() {
             end(series, self.run.since, outcome_of(failed));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::panic::Location;
 
 use super::call::{COUNTED, METERED};
-use super::path;
+use super::{path, returns};
 use crate::id::{Options, Spec, text};
 use crate::registry::{Problem, Registry};
 use crate::sync::Lock;
@@ -12,17 +12,19 @@ use crate::sync::Lock;
 /// Built at compile time, so that a function that is never called costs only this data.
 #[derive(Clone, Copy)]
 pub struct Declaration {
-    name: Name,
-    location: &'static Location<'static>,
-    help: Option<&'static str>,
-    constant_labels: &'static [(&'static str, &'static str)],
-    label_keys: &'static [&'static str],
-    max_series: Option<usize>,
-    windows: bool,
+    pub name: Name,
+    pub location: &'static Location<'static>,
+    /// The function's own name, in case a macro moves its body into another, as `#[cached]` does.
+    pub written_as: Option<&'static str>,
+    pub help: Option<&'static str>,
+    pub constant_labels: &'static [(&'static str, &'static str)],
+    pub label_keys: &'static [&'static str],
+    pub max_series: Option<usize>,
+    pub windows: bool,
 }
 
 #[derive(Clone, Copy)]
-enum Name {
+pub enum Name {
     Given(&'static str),
     Automatic {
         module: &'static str,
@@ -36,6 +38,7 @@ impl Declaration {
         Self {
             name: Name::Given(name),
             location: Location::caller(),
+            written_as: None,
             help: None,
             constant_labels: &[],
             label_keys: &[],
@@ -56,44 +59,24 @@ impl Declaration {
         }
     }
 
-    pub const fn help(self, help: &'static str) -> Self {
-        Self {
-            help: Some(help),
-            ..self
-        }
-    }
-
-    pub const fn labels(
-        self,
-        constant_labels: &'static [(&'static str, &'static str)],
-        label_keys: &'static [&'static str],
-    ) -> Self {
-        Self {
-            constant_labels,
-            label_keys,
-            ..self
-        }
-    }
-
-    pub const fn max_series(self, max_series: usize) -> Self {
-        Self {
-            max_series: Some(max_series),
-            ..self
-        }
-    }
-
-    pub const fn windows(self) -> Self {
-        Self {
-            windows: true,
-            ..self
-        }
-    }
-
     /// Claims a name, so it is called once.
     pub(super) fn spec(&self, kind: u8, registry: &Registry) -> Spec {
+        returns::check_is_err(returns::is_err, registry);
         let segments = match self.name {
             Name::Given(name) => name.split('.').map(str::to_owned).collect(),
-            Name::Automatic { module, inner_type } => path::segments(module, inner_type()),
+            Name::Automatic { module, inner_type } => {
+                let mut segments = path::segments(module, inner_type());
+                // A module may have the function's name too.
+                let own = &segments[segments.len().min(module.split("::").count())..];
+                if let Some(name) = self
+                    .written_as
+                    .filter(|name| own.iter().all(|each| each != name))
+                {
+                    segments.pop();
+                    segments.push(name.to_owned());
+                }
+                segments
+            }
         };
         let mut spec = Spec::path(segments.iter().map(String::as_str)).labels(self.label_keys);
         for (key, value) in self.constant_labels {

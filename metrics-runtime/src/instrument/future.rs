@@ -25,10 +25,13 @@ pin_project! {
 impl<F: UnwindSafe> UnwindSafe for Watched<'_, F> {}
 
 #[inline]
-pub fn watch<F: IntoFuture>((future,): (F,), exit: &mut Exit) -> Watched<'_, F::IntoFuture> {
+pub fn watch<F: IntoFuture, S: Series>(
+    (future,): (F,),
+    call: &mut Call<S>,
+) -> Watched<'_, F::IntoFuture> {
     Watched {
         future: future.into_future(),
-        exit,
+        exit: &mut call.exit,
     }
 }
 

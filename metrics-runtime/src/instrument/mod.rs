@@ -20,12 +20,14 @@ mod path;
 mod question_mark;
 mod returns;
 mod site;
+#[cfg(feature = "stream")]
+mod stream;
 mod unfolded;
 mod unmeasured;
 
 pub use std::boxed::Box;
 
-pub use api::chosen::inherited as __metertree_inherited;
+pub use api::chosen::inherited as instrument;
 pub use boxed::measure_boxed;
 pub use call::{COUNTED, Call, METERED, TIMED, settle};
 pub use declaration::Declaration;
@@ -33,8 +35,10 @@ pub use fields::{Enclosure, Global, Keys, NotAFamily};
 pub use future::{measure, watch};
 pub use labelling::Labelling;
 pub use question_mark::{Branch, branch, from_residual};
-pub use returns::{Never, Returns, any, is_err, is_error, never, of_error, of_result};
+pub use returns::{Never, Returns, any, is_err, is_error, never, of_error, of_result, type_of};
 pub use site::{LabelledSite, Site};
+#[cfg(feature = "stream")]
+pub use stream::measure_stream;
 pub use unfolded::unfolded;
 pub use unmeasured::Unmeasured;
 

@@ -58,96 +58,56 @@ pub fn from_residual<T: FromResidual<R>, R>(residual: R) -> T {
     T::from_residual(residual)
 }
 
-impl<T, E> Try for Result<T, E> {
-    type Output = T;
-    type Residual = Result<Infallible, E>;
+/// Each line is a type, what `?` gives and what it carries out, and how it tells them apart.
+macro_rules! operands {
+    ($(<$($generic:ident),*> $ty:ty => $output:ty, $residual:ty: |$it:ident| $branch:expr;)*) => {$(
+        impl<$($generic),*> Try for $ty {
+            type Output = $output;
+            type Residual = $residual;
 
-    #[inline]
-    fn branch(self) -> Branch<Self::Residual, T> {
-        match self {
-            Ok(value) => Branch::Continue(value),
-            Err(error) => Branch::Break(Err(error)),
+            #[inline]
+            fn branch(self) -> Branch<$residual, $output> {
+                let $it = self;
+                $branch
+            }
         }
-    }
+    )*};
 }
 
-impl<T> Try for Option<T> {
-    type Output = T;
-    type Residual = Option<Infallible>;
+operands! {
+    <T, E> Result<T, E> => T, Result<Infallible, E>: |result| match result {
+        Ok(value) => Branch::Continue(value),
+        Err(error) => Branch::Break(Err(error)),
+    };
+    <T> Option<T> => T, Option<Infallible>: |it| it.map_or(Branch::Break(None), Branch::Continue);
+    <B, C> ControlFlow<B, C> => C, ControlFlow<B, Infallible>: |it| it.map_break(Branch::Break);
+    <T, E> Poll<Result<T, E>> => Poll<T>, Result<Infallible, E>: |poll| match poll {
+        Poll::Ready(result) => result.map(Poll::Ready).branch(),
+        Poll::Pending => Branch::Continue(Poll::Pending),
+    };
+    <T, E> Poll<Option<Result<T, E>>> => Poll<Option<T>>, Result<Infallible, E>:
+        |poll| poll.map(Option::transpose).branch();
+}
 
-    #[inline]
-    fn branch(self) -> Branch<Self::Residual, T> {
-        match self {
-            Some(value) => Branch::Continue(value),
-            None => Branch::Break(None),
+/// Each line is a return type, and how it is made from what `?` carries out.
+macro_rules! return_types {
+    ($([$($generics:tt)*] $ty:ty: |$pattern:pat_param, $residual:ty| $value:expr;)*) => {$(
+        impl<$($generics)*> FromResidual<$residual> for $ty {
+            #[inline]
+            fn from_residual($pattern: $residual) -> Self {
+                $value
+            }
         }
-    }
+    )*};
 }
 
-impl<B, C> Try for ControlFlow<B, C> {
-    type Output = C;
-    type Residual = ControlFlow<B, Infallible>;
-
-    #[inline]
-    fn branch(self) -> Branch<Self::Residual, C> {
-        self.map_break(ControlFlow::Break)
-    }
-}
-
-impl<T, E> Try for Poll<Result<T, E>> {
-    type Output = Poll<T>;
-    type Residual = Result<Infallible, E>;
-
-    #[inline]
-    fn branch(self) -> Branch<Self::Residual, Poll<T>> {
-        match self {
-            Poll::Ready(result) => result.map(Poll::Ready).branch(),
-            Poll::Pending => Branch::Continue(Poll::Pending),
-        }
-    }
-}
-
-impl<T, E> Try for Poll<Option<Result<T, E>>> {
-    type Output = Poll<Option<T>>;
-    type Residual = Result<Infallible, E>;
-
-    #[inline]
-    fn branch(self) -> Branch<Self::Residual, Self::Output> {
-        self.map(Option::transpose).branch()
-    }
-}
-
-impl<T, E, F: ErrorFrom<E>> FromResidual<Result<Infallible, E>> for Result<T, F> {
-    #[inline]
-    fn from_residual(Err(error): Result<Infallible, E>) -> Self {
-        Err(F::error_from(error))
-    }
-}
-
-impl<T> FromResidual<Option<Infallible>> for Option<T> {
-    #[inline]
-    fn from_residual(_: Option<Infallible>) -> Self {
-        None
-    }
-}
-
-impl<B, C> FromResidual<ControlFlow<B, Infallible>> for ControlFlow<B, C> {
-    #[inline]
-    fn from_residual(ControlFlow::Break(value): ControlFlow<B, Infallible>) -> Self {
-        ControlFlow::Break(value)
-    }
-}
-
-impl<T, E, F: ErrorFrom<E>> FromResidual<Result<Infallible, E>> for Poll<Result<T, F>> {
-    #[inline]
-    fn from_residual(Err(error): Result<Infallible, E>) -> Self {
-        Poll::Ready(Err(F::error_from(error)))
-    }
-}
-
-impl<T, E, F: ErrorFrom<E>> FromResidual<Result<Infallible, E>> for Poll<Option<Result<T, F>>> {
-    #[inline]
-    fn from_residual(Err(error): Result<Infallible, E>) -> Self {
-        Poll::Ready(Some(Err(F::error_from(error))))
-    }
+return_types! {
+    [T] Option<T>: |_, Option<Infallible>| None;
+    [B, C] ControlFlow<B, C>: |Branch::Break(it), ControlFlow<B, Infallible>| Branch::Break(it);
+    [T, E, F: ErrorFrom<E>] Result<T, F>:
+        |Err(error), Result<Infallible, E>| Err(F::error_from(error));
+    [T, E, F: ErrorFrom<E>] Poll<Result<T, F>>:
+        |Err(error), Result<Infallible, E>| Poll::Ready(Err(F::error_from(error)));
+    [T, E, F: ErrorFrom<E>] Poll<Option<Result<T, F>>>:
+        |Err(error), Result<Infallible, E>| Poll::Ready(Some(Err(F::error_from(error))));
 }

@@ -4,8 +4,10 @@ use std::any::type_name;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::mem::discriminant;
+use std::ops::Deref;
 
 use crate::data::Outcome;
+use crate::registry::{Problem, Registry};
 
 /// Carries a type that the compiler infers and generated code could not write.
 pub struct Returns<T>(PhantomData<fn() -> T>);
@@ -42,18 +44,58 @@ impl<T> Returns<T> {
 
     /// `FnOnce` lets the closure give away a `&mut` that it has captured.
     #[inline(always)]
-    pub fn run(self, body: impl FnOnce() -> T) -> T {
-        body()
+    pub fn run<C>(self, call: &mut C, body: impl FnOnce(&mut C) -> T) -> T {
+        body(call)
+    }
+
+    #[inline(always)]
+    pub fn by_type(self) -> ByType<T> {
+        ByType(self)
+    }
+
+    #[inline(always)]
+    pub fn __is_err(&self, value: &T) -> bool {
+        is_err(value)
     }
 
     /// The likely outcome of a `return` that a macro hides.
     #[inline(always)]
-    pub fn early_outcome(self) -> Outcome {
+    pub fn __hidden_outcome(&self) -> Outcome {
         if is_result::<T>() {
             Outcome::Error
         } else {
             Outcome::Ok
         }
+    }
+}
+
+/// Has methods of its own for a `Result` and for a boxed future, and for other types those of
+/// `Returns`. A trait of the user's would win over those, hence the underscores in their names.
+pub struct ByType<T>(Returns<T>);
+
+#[inline(always)]
+pub fn type_of<T>(_: &T) -> ByType<T> {
+    ByType(Returns(PhantomData))
+}
+
+impl<T> Deref for ByType<T> {
+    type Target = Returns<T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Returns<T> {
+        &self.0
+    }
+}
+
+impl<T, E> ByType<Result<T, E>> {
+    #[inline(always)]
+    pub fn __is_err(&self, value: &Result<T, E>) -> bool {
+        value.is_err()
+    }
+
+    #[inline(always)]
+    pub fn __hidden_outcome(&self) -> Outcome {
+        Outcome::Error
     }
 }
 
@@ -68,13 +110,23 @@ impl<T> Returning for fn() -> T {
     type Output = T;
 }
 
-/// Whether `value` is an `Err`. Optimised, this is a constant or a test of the discriminant.
+/// Whether `value` is an `Err`, for a type that is generic or not yet inferred, by which no method
+/// can be picked. Optimised, this is a constant or a test of the discriminant.
 ///
-/// Dispatch by trait would have to know `T` where the call is written. It would miss a `Result`
-/// behind a type parameter, and reject a value whose type is inferred from its later use.
+/// Rust promises neither the name of a type nor the hash of a discriminant, hence `check_is_err`.
 #[inline(always)]
 pub fn is_err<T>(value: &T) -> bool {
     is_result::<T>() && variant(value) == variant(&Err::<(), ()>(()))
+}
+
+pub(super) fn check_is_err(is_err: fn(&Result<u8, String>) -> bool, registry: &Registry) {
+    if is_err(&Ok(1)) || !is_err(&Err(String::new())) {
+        registry.problem(Problem::new("unrecognised_errors"), (), || {
+            "with this compiler, an `Err` is not recognised behind a type parameter or \
+             `impl Trait`, nor in `time!`; give those `is_error = Result::is_err`"
+                .to_owned()
+        });
+    }
 }
 
 #[inline(always)]
@@ -175,6 +227,21 @@ mod tests {
         check((), Box::new(1));
         check(Err::<(), ()>(()), Ok::<String, u8>(String::new()));
         assert!(is_err(&Err::<Infallible, u8>(0)) && !is_err(&Ok::<u8, Infallible>(1)));
+    }
+
+    #[test]
+    fn a_compiler_that_hides_errors_is_reported() {
+        let registry = Registry::new();
+        let problems = || {
+            registry
+                .snapshot()
+                .iter()
+                .any(|series| series.id().to_string().contains("unrecognised"))
+        };
+        check_is_err(is_err, &registry);
+        assert!(!problems());
+        check_is_err(|_| false, &registry);
+        assert!(problems());
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use super::call::{Call, Run};
+use super::call::Call;
 use super::future::poll_measured;
 use super::returns::Returns;
 use super::site::Series;
@@ -34,7 +34,7 @@ pin_project! {
 #[inline]
 pub fn unfolded<B, F, S, T, E>(_: Returns<T>, begin: B, finish: E) -> Unfolded<B, F, S, E>
 where
-    B: FnOnce(&mut Run<S>) -> F,
+    B: FnOnce(&mut Call<S>) -> F,
     F: Future<Output = T>,
     S: Series,
     E: Fn(&mut Call<S>, &T),
@@ -42,13 +42,13 @@ where
     Unfolded::Unpolled { begin, finish }
 }
 
-impl<B: FnOnce(&mut Run<S>) -> F, F, S: Series, E> Unfolded<B, F, S, E> {
+impl<B: FnOnce(&mut Call<S>) -> F, F, S: Series, E> Unfolded<B, F, S, E> {
     /// Apart from `poll`, so that a debug build has no copy of the future on the stack meanwhile.
     #[inline]
     fn begin(mut self: Pin<&mut Self>) {
         if let Left::Unpolled { begin, finish } = self.as_mut().project_replace(Self::Failed) {
             let mut call = Call::new();
-            let future = begin(&mut call.run);
+            let future = begin(&mut call);
             self.set(Self::Running {
                 future,
                 call,
@@ -60,7 +60,7 @@ impl<B: FnOnce(&mut Run<S>) -> F, F, S: Series, E> Unfolded<B, F, S, E> {
 
 impl<B, F, S, E> Future for Unfolded<B, F, S, E>
 where
-    B: FnOnce(&mut Run<S>) -> F,
+    B: FnOnce(&mut Call<S>) -> F,
     F: Future,
     S: Series,
     E: Fn(&mut Call<S>, &F::Output),

@@ -18,7 +18,7 @@ fn a_value_passes_through_with_its_expected_type() {
         }
     });
     assert_eq!(shown.to_string(), "user");
-    Depth {
+    Kind {
         timed: true,
         in_flight: false,
     }
@@ -101,7 +101,7 @@ fn a_future_is_measured_from_its_first_poll() {
     assert!(poll_once(Box::pin(job(3)).as_mut()).is_pending());
     assert_eq!(outcomes("expr.future{code=2}"), [0, 1, 0, 0]);
     assert_eq!(outcomes("expr.future{code=none}"), [0, 0, 0, 1]);
-    Depth {
+    Kind {
         timed: true,
         in_flight: true,
     }

@@ -10,8 +10,12 @@ mod blocks;
 mod capture;
 mod derive;
 mod expressions;
+mod fragments;
 mod labels;
 mod names;
+mod other_macros;
+#[cfg(feature = "stream")]
+mod streams;
 mod support;
 
 /// Every shape of function is tested with each of the three attributes.
@@ -21,8 +25,8 @@ macro_rules! shapes {
         mod $attribute {
             use metertree::$attribute as measure;
 
-            const DEPTH: crate::support::Depth =
-                crate::support::Depth { timed: $timed, in_flight: $in_flight };
+            const KIND: crate::support::Kind =
+                crate::support::Kind { timed: $timed, in_flight: $in_flight };
 
             mod bodies;
             mod drop_order;

@@ -8,12 +8,12 @@ use metertree::data::{Calls, Outcome};
 pub use metertree as reexported;
 
 /// What the attribute under test measures.
-pub struct Depth {
+pub struct Kind {
     pub timed: bool,
     pub in_flight: bool,
 }
 
-impl Depth {
+impl Kind {
     /// Asserts that the shortest call took at least `least`, if calls are timed.
     #[track_caller]
     pub fn assert_took(&self, name: &str, least: Duration) {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use log::info;
 
-use super::{DEPTH, measure};
+use super::{KIND, measure};
 use crate::support::*;
 
 type Failure = Box<dyn Error + Send + Sync>;
@@ -290,11 +290,11 @@ async fn hurried(first: String, second: String) -> Result<u8, Failure> {
 async fn the_losers_of_select_and_try_join_are_cancelled() {
     let run = |first: &str, second: &str| tokio::spawn(hurried(first.into(), second.into()));
     assert_eq!(run("1", "2").await.unwrap().unwrap(), 6);
-    DEPTH.assert_took(here!("hurried"), 2 * WORK);
+    KIND.assert_took(here!("hurried"), 2 * WORK);
     assert!(run("x", "stall").await.unwrap().is_err());
     assert!(run("stall", "stall").await.unwrap().is_err());
     assert_eq!(outcomes(here!("hurried")), [1, 2, 0, 0]);
     assert_eq!(outcomes(here!("both")), [1, 1, 0, 1]);
     assert_eq!(outcomes(here!("part")), [2, 1, 0, 3]);
-    DEPTH.assert_in_flight(here!("part"), 0);
+    KIND.assert_in_flight(here!("part"), 0);
 }

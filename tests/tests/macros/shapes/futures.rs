@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, LocalBoxFuture};
 
-use super::{DEPTH, measure};
+use super::{KIND, measure};
 use crate::support::*;
 
 type Done = Result<(), ()>;
@@ -42,7 +42,7 @@ fn check<F: Future<Output = Done>>(name: &str, start: impl Fn(End) -> F) {
     std::thread::sleep(Duration::from_millis(2));
     let first_poll = Instant::now();
     assert!(poll_once(idle.as_mut()).is_pending());
-    DEPTH.assert_in_flight(name, 1);
+    KIND.assert_in_flight(name, 1);
     assert_eq!(outcomes(name), [0; 4]);
     assert_eq!(block_on(idle.as_mut()), Ok(()));
     let longest = first_poll.elapsed().as_nanos() * 105 / 100;
@@ -72,8 +72,8 @@ fn check<F: Future<Output = Done>>(name: &str, start: impl Fn(End) -> F) {
     while_unwinding(|| assert_eq!(block_on(start(End::Ok)), Ok(())));
 
     assert_eq!(outcomes(name), [2, 1, 1, 2]);
-    DEPTH.assert_took(name, WORK);
-    DEPTH.assert_in_flight(name, 0);
+    KIND.assert_took(name, WORK);
+    KIND.assert_in_flight(name, 0);
 }
 
 fn sendable<F: Send>(future: F) -> F {
@@ -333,8 +333,8 @@ mod namesake {
     fn another_type_called_box_future_is_a_value() {
         assert_eq!(build().0, 1);
         assert_eq!(outcomes(here!("build")), [1, 0, 0, 0]);
-        DEPTH.assert_took(here!("build"), WORK);
-        DEPTH.assert_in_flight(here!("build"), 0);
+        KIND.assert_took(here!("build"), WORK);
+        KIND.assert_in_flight(here!("build"), 0);
     }
 }
 
@@ -348,8 +348,8 @@ fn fails_to_start() -> BoxFuture<'static, ()> {
 fn a_panic_before_the_future_exists_is_a_panic() {
     assert_fails(fails_to_start);
     assert_eq!(outcomes(here!("fails_to_start")), [0, 0, 1, 0]);
-    DEPTH.assert_took(here!("fails_to_start"), WORK);
-    DEPTH.assert_in_flight(here!("fails_to_start"), 0);
+    KIND.assert_took(here!("fails_to_start"), WORK);
+    KIND.assert_in_flight(here!("fails_to_start"), 0);
 }
 
 #[test]
@@ -440,6 +440,15 @@ fn a_label_that_panics_ends_its_future() {
     assert!(std::panic::catch_unwind(AssertUnwindSafe(|| poll_once(future.as_mut()))).is_err());
 }
 
+#[measure(labels(size))]
+async fn conditional(#[cfg(false)] (size, _): (u8, u8), #[cfg(test)] [_, size]: [u8; 2]) {}
+
+#[test]
+fn a_label_may_come_from_either_of_two_conditional_patterns() {
+    block_on(conditional([1, 2]));
+    assert_eq!(outcomes(here!("conditional{size=2}")), [1, 0, 0, 0]);
+}
+
 #[measure]
 async fn travels() {
     pause().await;
@@ -451,5 +460,5 @@ fn a_future_may_end_on_another_thread() {
     assert!(poll_once(future.as_mut()).is_pending());
     std::thread::spawn(|| block_on(future)).join().unwrap();
     assert_eq!(outcomes(here!("travels")), [1, 0, 0, 0]);
-    DEPTH.assert_in_flight(here!("travels"), 0);
+    KIND.assert_in_flight(here!("travels"), 0);
 }

@@ -1,6 +1,6 @@
 //! Beside the attributes and traits of other crates.
 
-use super::{DEPTH, measure};
+use super::{KIND, measure};
 use crate::support::*;
 
 #[measure]
@@ -28,7 +28,7 @@ fn tokio_main_in_either_order() {
     assert!(main_inside("x").is_err() && main_outside("x").is_err());
     for name in ["main_inside", "main_outside"] {
         assert_eq!(outcomes(here!(name)), [1, 1, 0, 0]);
-        DEPTH.assert_took(here!(name), WORK);
+        KIND.assert_took(here!(name), WORK);
     }
 }
 
@@ -42,7 +42,7 @@ fn before_test() {
 #[measure]
 #[should_panic = "on purpose"]
 fn after_test() {
-    DEPTH.assert_in_flight(here!("after_test"), 1);
+    KIND.assert_in_flight(here!("after_test"), 1);
     panic!("on purpose");
 }
 
@@ -50,7 +50,7 @@ fn after_test() {
 #[tokio::test]
 async fn before_tokio_test() -> Result<(), tokio::task::JoinError> {
     tokio::spawn(async {}).await?;
-    DEPTH.assert_in_flight(here!("before_tokio_test"), 1);
+    KIND.assert_in_flight(here!("before_tokio_test"), 1);
     Ok(())
 }
 
@@ -130,7 +130,7 @@ mod spans {
             "Pool.Store.second{size=1}",
         ] {
             assert_eq!(outcomes(here!(name)), [1, 0, 0, 0]);
-            DEPTH.assert_took(here!(name), WORK);
+            KIND.assert_took(here!(name), WORK);
         }
     }
 
@@ -220,6 +220,6 @@ mod services {
         assert_eq!(outcomes(here!("item{id=9}")), [0, 1, 0, 0]);
         let call = here!("Gate.Service<Request<Body>>.call");
         assert_eq!(outcomes(call), [3, 0, 0, 0]);
-        DEPTH.assert_took(call, WORK);
+        KIND.assert_took(call, WORK);
     }
 }

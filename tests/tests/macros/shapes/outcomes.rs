@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::panic::Location;
 use std::task::Poll;
 
-use super::{DEPTH, measure};
+use super::{KIND, measure};
 use crate::support::*;
 
 #[test]
@@ -164,8 +164,8 @@ fn a_panic_keeps_its_payload_and_its_time() {
     for (name, function) in [("panics", panics as fn()), ("panics_nested", panics_nested)] {
         assert_fails(function);
         assert_eq!(outcomes(here!(name)), [0, 0, 1, 0]);
-        DEPTH.assert_took(here!(name), WORK);
-        DEPTH.assert_in_flight(here!(name), 0);
+        KIND.assert_took(here!(name), WORK);
+        KIND.assert_in_flight(here!(name), 0);
     }
 }
 
@@ -274,7 +274,7 @@ fn track_caller_is_inherited_from_a_trait() {
 
 #[measure]
 fn countdown(left: u64) {
-    DEPTH.assert_in_flight(here!("countdown"), 4 - left);
+    KIND.assert_in_flight(here!("countdown"), 4 - left);
     if left > 0 {
         countdown(left - 1);
     }
@@ -284,7 +284,7 @@ fn countdown(left: u64) {
 fn recursion_counts_every_call() {
     countdown(3);
     assert_eq!(outcomes(here!("countdown")), [4, 0, 0, 0]);
-    DEPTH.assert_in_flight(here!("countdown"), 0);
+    KIND.assert_in_flight(here!("countdown"), 0);
 }
 
 #[measure]
@@ -297,7 +297,7 @@ fn a_short_call_has_its_real_duration() {
     let start = std::time::Instant::now();
     brief();
     let outside = start.elapsed().as_nanos();
-    DEPTH.assert_took(here!("brief"), WORK);
+    KIND.assert_took(here!("brief"), WORK);
     assert!(
         calls(here!("brief"))
             .durations()

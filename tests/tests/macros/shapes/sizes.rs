@@ -5,7 +5,7 @@ use std::hint::black_box;
 
 use futures_util::FutureExt;
 
-use super::{DEPTH, measure};
+use super::{KIND, measure};
 use crate::support::*;
 
 const MOST: usize = 128;
@@ -184,7 +184,7 @@ fn each_level_of_calls_adds_a_constant() {
     for name in ["returned", "Shop.provided", "Order.Shop.place"] {
         let name = format!("measured.{name}{{shop=north}}");
         assert_eq!(outcomes(here!(name)), [1, 0, 0, 0]);
-        DEPTH.assert_in_flight(here!(name), 0);
+        KIND.assert_in_flight(here!(name), 0);
     }
 }
 

@@ -1,14 +1,35 @@
 //! Measures a returned future inside the box that the body itself makes, which saves a second box.
 
 use proc_macro2::TokenStream;
+use quote::quote;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, Item, Macro, Stmt};
 
-/// Applies `measure` to each future that `body` boxes and returns. Gives whether those are all
-/// that it returns in plain sight.
-pub(super) fn measure_inside(body: &mut Block, measure: &dyn Fn(&Expr) -> TokenStream) -> bool {
+use super::Subject;
+use crate::instrument::code::RETURNS;
+
+/// Whether the body boxes a future at each exit in plain sight.
+pub(super) fn applies(subject: &Subject) -> bool {
+    for_each_future(&mut subject.function.body.clone(), &|_| {})
+}
+
+pub(super) fn emit(mut subject: Subject) -> TokenStream {
+    let Subject { function, code, .. } = &mut subject;
+    let measure = |future: &mut Expr| *future = Expr::Verbatim(code.measure(&*future, RETURNS));
+    for_each_future(function.rewrite(), &measure);
+    let (private, declare_call, start) = (&code.private, code.declare_call(), code.start(true));
+    function.with_prologue(quote! {
+        #declare_call
+        let #RETURNS = #private::Returns::new();
+        if false { return #RETURNS.future(); }
+        #start
+    })
+}
+
+/// Visits each future that `body` boxes and returns. Gives whether it returns nothing else.
+fn for_each_future(body: &mut Block, visit: &dyn Fn(&mut Expr)) -> bool {
     let mut results = Results {
-        measure,
+        visit,
         all_boxed: true,
     };
     results.visit_block_mut(body);
@@ -17,7 +38,7 @@ pub(super) fn measure_inside(body: &mut Block, measure: &dyn Fn(&Expr) -> TokenS
 }
 
 struct Results<'a> {
-    measure: &'a dyn Fn(&Expr) -> TokenStream,
+    visit: &'a dyn Fn(&mut Expr),
     all_boxed: bool,
 }
 
@@ -69,8 +90,8 @@ impl Results<'_> {
             }
             Expr::Return(_) => {}
             Expr::Macro(call) => self.all_boxed &= panics(&call.mac),
-            _ => match content(expr) {
-                Some(future) => *future = Expr::Verbatim((self.measure)(future)),
+            _ => match boxed_future(expr) {
+                Some(future) => (self.visit)(future),
                 None => self.all_boxed = false,
             },
         }
@@ -84,19 +105,15 @@ fn panics(call: &Macro) -> bool {
 }
 
 /// The `future` of `Box::pin(future)` or of `async { .. }.boxed()`.
-pub(super) fn content(expr: &mut Expr) -> Option<&mut Expr> {
+pub(crate) fn boxed_future(expr: &mut Expr) -> Option<&mut Expr> {
     match expr {
         Expr::Call(call) if call.args.len() == 1 && call.attrs.is_empty() => {
             let Expr::Path(function) = &*call.func else {
                 return None;
             };
-            let mut names = function.path.segments.iter().rev();
-            let mut next_is = |name| {
-                names
-                    .next()
-                    .is_some_and(|s| s.ident == name && s.arguments.is_none())
-            };
-            (next_is("pin") && next_is("Box")).then(|| &mut call.args[0])
+            let names = function.path.segments.iter().rev().take(2);
+            let names = names.map(|name| quote!(#name).to_string());
+            names.eq(["pin", "Box"]).then(|| &mut call.args[0])
         }
         Expr::MethodCall(call) if call.args.is_empty() && call.attrs.is_empty() => {
             let boxes = call.method == "boxed" || call.method == "boxed_local";
