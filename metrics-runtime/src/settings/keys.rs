@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Entry, Origin, nearest};
 use crate::Error;
+use crate::sync::Lock;
 
 /// One reporter's keys, without their `metrics.reporter.<name>.` prefix.
 ///
@@ -33,7 +34,7 @@ pub struct Settings {
     /// In order of precedence, lowest first.
     entries: Vec<Arc<Tracked>>,
     /// Every dotted key that a getter asked for, from which spellings are suggested.
-    asked: Arc<Mutex<BTreeSet<String>>>,
+    asked: Arc<Lock<BTreeSet<String>>>,
 }
 
 /// An entry, and what the getters have done with it.
@@ -188,7 +189,7 @@ impl Settings {
     }
 
     fn unknown(&self, entry: &Entry, key: &str) -> Error {
-        let asked = self.asked();
+        let asked = self.asked.lock();
         let known = asked
             .iter()
             .filter_map(|key| key.strip_prefix(&self.prefix));
@@ -216,12 +217,8 @@ impl Settings {
         found.collect()
     }
 
-    fn asked(&self) -> MutexGuard<'_, BTreeSet<String>> {
-        self.asked.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn note_asked(&self, key: &str) {
-        self.asked().insert(format!("{}{key}", self.prefix));
+        self.asked.lock().insert(format!("{}{key}", self.prefix));
     }
 
     fn matching(&self, key: &str) -> impl DoubleEndedIterator<Item = &Arc<Tracked>> {

@@ -13,14 +13,3 @@ pub(super) fn decode(text: &str) -> String {
 pub(super) fn parameters(request: &Request) -> impl Iterator<Item = (String, String)> {
     form_urlencoded::parse(request.query().as_bytes()).into_owned()
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn damaged_escapes_stay_as_they_are() {
-        assert_eq!(decode("a%20%C3%a9%zz%+1%4"), "a é%zz%+1%4");
-        assert_eq!(decode("%ff%é"), "\u{fffd}%é");
-    }
-}

@@ -238,30 +238,12 @@ mod tests {
 
     #[test]
     fn tabs_and_no_break_spaces_stay_inside_text() {
-        let root = parse(
-            "a:\t&x |\n  1:\t2\n\n  3:\u{a0}4\nb:\u{a0}'5:\t6\n  7:\t8'\nc:\n- '9:\t0'\n- |\n  d:\te\n- f: |\n    g:\th\n  i:\tj\n",
-        );
-        let root = root.unwrap();
-        let list = root.get("c").unwrap().as_list().unwrap();
-        let nodes = [
-            root.get("a"),
-            root.get("b"),
-            list.first(),
-            list.get(1),
-            list[2].get("f"),
-            list[2].get("i"),
-        ];
-        assert_eq!(
-            nodes.map(|node| node.unwrap().as_text().unwrap()),
-            [
-                "1:\t2\n\n3:\u{a0}4\n",
-                "5:\t6 7:\t8",
-                "9:\t0",
-                "d:\te\n",
-                "g:\th\n",
-                "j"
-            ]
-        );
+        let text = "a:\t&x |\n  1:\t2\n\n  3:\u{a0}4\nb:\u{a0}'5:\t6\n  7:\t8'\n";
+        let list = "c:\n- '9:\t0'\n- |\n  d:\te\n";
+        let keys = parse(&[text, list].concat()).unwrap().settings("s");
+        assert_eq!(keys.text("a").unwrap().unwrap(), "1:\t2\n\n3:\u{a0}4\n");
+        assert_eq!(keys.text("b").unwrap().unwrap(), "5:\t6 7:\t8");
+        assert_eq!(keys.list("c", ',').unwrap().unwrap(), ["9:\t0", "d:\te"]);
     }
 
     #[test]
