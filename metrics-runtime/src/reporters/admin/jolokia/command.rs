@@ -7,7 +7,6 @@ use serde_json::{Value as Json, json};
 use super::cut::Limits;
 use super::failure::Failure;
 use crate::reporters::admin::object_name::ObjectName;
-use crate::reporters::admin::url;
 
 pub(super) enum Command {
     Version,
@@ -195,7 +194,8 @@ fn split_path(path: &str) -> Vec<String> {
 
 /// The request that the path of a GET stands for.
 pub(super) fn from_path(path: &str) -> Json {
-    let mut steps = split_path(&url::decode(path)).into_iter();
+    let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+    let mut steps = split_path(&path).into_iter();
     let kind = steps.next().unwrap_or("version".to_owned());
     let kind = kind.to_ascii_lowercase();
     let fields: &[&str] = match kind.as_str() {
