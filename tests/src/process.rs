@@ -5,6 +5,17 @@ use std::process::{Command, Stdio};
 /// The variable that tells the test that it is in that process.
 pub const CHILD: &str = "METERTREE_TEST_CHILD";
 
+/// A command that runs the test program again, under the emulator `METERTREE_TEST_RUNNER` if set.
+pub fn this_program() -> Command {
+    let program = std::env::current_exe().unwrap();
+    let Some(runner) = std::env::var_os("METERTREE_TEST_RUNNER") else {
+        return Command::new(program);
+    };
+    let mut command = Command::new(runner);
+    command.arg(program);
+    command
+}
+
 /// The first time round this gives a command that runs the calling test again. In that process it
 /// runs `body` and gives nothing.
 pub fn in_own_process(body: impl FnOnce()) -> Option<Command> {
@@ -12,7 +23,7 @@ pub fn in_own_process(body: impl FnOnce()) -> Option<Command> {
         body();
         return None;
     }
-    let mut command = Command::new(std::env::current_exe().unwrap());
+    let mut command = this_program();
     let test = std::thread::current();
     command.args([
         "--exact",

@@ -1,6 +1,12 @@
 //! What this process uses: CPU time, memory, threads and open files.
 
-use crate::registry::Group;
+use portable_atomic::AtomicU64;
+use portable_atomic::Ordering::Relaxed;
+
+use crate::cell::WaitBudget;
+use crate::data::{Kind, Series, Value};
+use crate::id::Spec;
+use crate::registry::{Group, LiveSeries, Problem, Reading, Source};
 
 /// Adds the group `process` to `parent`. Its values are read when a reader reads.
 ///
@@ -11,105 +17,129 @@ use crate::registry::Group;
 /// | `threads` | threads now |
 /// | `open_fds`, `max_fds` | open file descriptors, and their soft limit |
 ///
-/// They come from Linux's `/proc`. Elsewhere there are none, and one warning says so.
+/// macOS and Windows have no `threads` or `max_fds`. Systems other than those and Linux have
+/// none at all, and one warning says so.
 ///
 /// ```
 /// metertree::process::register(&metertree::root());
 /// ```
 pub fn register(parent: &Group) {
-    #[cfg(target_os = "linux")]
-    let available = linux::register(&parent.child("process"));
-    #[cfg(not(target_os = "linux"))]
-    let available = false;
-
-    if !available {
-        let problem = crate::registry::Problem::new("unsupported");
-        parent.registry().problem(problem, "process", || {
-            "there are no process metrics without Linux's /proc".into()
-        });
+    if read(Quantity::CpuMillis).is_none() {
+        let why = || "process metrics need macOS, Windows, or Linux with /proc".into();
+        return (parent.registry()).problem(Problem::new("unsupported"), "process", why);
+    }
+    let group = parent.child("process");
+    let cpu = Spec::new("cpu").help("CPU time in user and kernel mode.");
+    group.register(cpu.unit("ms"), Kind::Counter, true, |_| {
+        LiveSeries::new(CpuTime::default())
+    });
+    let count = |name, help| Spec::new(name).help(help);
+    let bytes = |name, help| count(name, help).unit("bytes");
+    for (quantity, spec) in [
+        (
+            Quantity::Resident,
+            bytes("resident_memory", "Memory in RAM."),
+        ),
+        (
+            Quantity::Virtual,
+            bytes("virtual_memory", "Address space in use."),
+        ),
+        (Quantity::Threads, count("threads", "Threads.")),
+        (
+            Quantity::OpenFiles,
+            count("open_fds", "Open file descriptors."),
+        ),
+        (
+            Quantity::MaxFiles,
+            count("max_fds", "The limit on open file descriptors."),
+        ),
+    ] {
+        if read(quantity).is_some() {
+            group.gauge_fn(spec, move || read(quantity));
+        }
     }
 }
 
+#[derive(Clone, Copy)]
+enum Quantity {
+    CpuMillis,
+    Resident,
+    Virtual,
+    Threads,
+    OpenFiles,
+    MaxFiles,
+}
+
+/// Opens `/proc` anew each time, so that no descriptor is held and a forked child sees itself.
 #[cfg(target_os = "linux")]
-mod linux {
-    use portable_atomic::AtomicU64;
-    use portable_atomic::Ordering::Relaxed;
-    use procfs::process::{LimitValue, Process, Stat};
+fn read(quantity: Quantity) -> Option<u64> {
+    use procfs::process::{LimitValue, Process};
 
-    use crate::cell::WaitBudget;
-    use crate::data::{Kind, Series, Value};
-    use crate::id::Spec;
-    use crate::registry::{Group, LiveSeries, Reading, Source};
-
-    /// Opened for each read, so that no descriptor is held and a forked child sees itself.
-    fn process() -> Option<Process> {
-        Process::myself().ok()
-    }
-
-    fn stat() -> Option<Stat> {
-        process()?.stat().ok()
-    }
-
-    /// Returns false if `/proc` cannot be read.
-    pub(super) fn register(group: &Group) -> bool {
-        if stat().is_none() {
-            return false;
+    let stat = || Process::myself().ok()?.stat().ok();
+    match quantity {
+        Quantity::CpuMillis => {
+            let ticks = stat().map(|stat| stat.utime + stat.stime)?;
+            (ticks * 1000).checked_div(procfs::ticks_per_second())
         }
-        let bytes = |name, help| Spec::new(name).help(help).unit("bytes");
-        let cpu = Spec::new("cpu")
-            .help("CPU time in user and kernel mode.")
-            .unit("ms");
-        group.register(cpu, Kind::Counter, true, |_| {
-            LiveSeries::new(CpuTime::default())
-        });
-        group.gauge_fn(bytes("resident_memory", "Memory in RAM."), || {
-            Some(stat()?.rss * procfs::page_size())
-        });
-        group.gauge_fn(bytes("virtual_memory", "Address space in use."), || {
-            Some(stat()?.vsize)
-        });
-        group.gauge_fn(Spec::new("threads").help("Threads."), || {
-            Some(stat()?.num_threads)
-        });
+        Quantity::Resident => Some(stat()?.rss * procfs::page_size()),
+        Quantity::Virtual => Some(stat()?.vsize),
+        Quantity::Threads => stat()?.num_threads.try_into().ok(),
         // Asking takes one descriptor, which is not the program's.
-        group.gauge_fn(Spec::new("open_fds").help("Open file descriptors."), || {
-            Some(
-                std::fs::read_dir("/proc/self/fd")
-                    .ok()?
-                    .count()
-                    .saturating_sub(1),
-            )
-        });
-        group.gauge_fn(
-            Spec::new("max_fds").help("The limit on open file descriptors."),
-            || match process()?.limits().ok()?.max_open_files.soft_limit {
-                LimitValue::Value(limit) => Some(limit),
-                LimitValue::Unlimited => None,
-            },
-        );
-        true
+        Quantity::OpenFiles => {
+            (std::fs::read_dir("/proc/self/fd").ok()?.count() as u64).checked_sub(1)
+        }
+        Quantity::MaxFiles => match Process::myself()
+            .ok()?
+            .limits()
+            .ok()?
+            .max_open_files
+            .soft_limit
+        {
+            LimitValue::Value(limit) => Some(limit),
+            LimitValue::Unlimited => None,
+        },
+    }
+}
+
+#[cfg(any(target_os = "macos", windows))]
+fn read(quantity: Quantity) -> Option<u64> {
+    use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+
+    let (pid, mut system) = (Pid::from_u32(std::process::id()), System::new());
+    let wanted = ProcessRefreshKind::nothing().with_cpu().with_memory();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, wanted);
+    let process = system.process(pid)?;
+    match quantity {
+        Quantity::CpuMillis => Some(process.accumulated_cpu_time()),
+        Quantity::Resident => Some(process.memory()),
+        Quantity::Virtual => Some(process.virtual_memory()),
+        Quantity::OpenFiles => Some(process.open_files()? as u64),
+        // sysinfo counts threads only on Linux, and its limit is a constant, not this process's.
+        Quantity::Threads | Quantity::MaxFiles => None,
+    }
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
+fn read(_: Quantity) -> Option<u64> {
+    None
+}
+
+/// A counter that the kernel keeps.
+#[derive(Default)]
+struct CpuTime {
+    drained_millis: AtomicU64,
+}
+
+impl Source for CpuTime {
+    fn drain(&self, _: &mut WaitBudget) -> Value {
+        let total = read(Quantity::CpuMillis).unwrap_or(0);
+        match total.saturating_sub(self.drained_millis.fetch_max(total, Relaxed)) {
+            0 => Value::Empty,
+            more => Value::Count(more),
+        }
     }
 
-    /// A counter that the kernel keeps.
-    #[derive(Default)]
-    struct CpuTime {
-        drained_millis: AtomicU64,
-    }
-
-    impl Source for CpuTime {
-        fn drain(&self, _: &mut WaitBudget) -> Value {
-            let millis = |stat: Stat| {
-                ((stat.utime + stat.stime) * 1000).checked_div(procfs::ticks_per_second())
-            };
-            let total = stat().and_then(millis).unwrap_or(0);
-            match total.saturating_sub(self.drained_millis.fetch_max(total, Relaxed)) {
-                0 => Value::Empty,
-                more => Value::Count(more),
-            }
-        }
-
-        fn complete(&self, _: &Reading<'_>, row: &mut Series) {
-            row.fill_empty(|| Value::Count(0));
-        }
+    fn complete(&self, _: &Reading<'_>, row: &mut Series) {
+        row.fill_empty(|| Value::Count(0));
     }
 }

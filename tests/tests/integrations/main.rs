@@ -6,7 +6,10 @@ mod grpc;
 mod http;
 #[cfg(feature = "metrics")]
 mod metrics;
-#[cfg(all(feature = "process", target_os = "linux"))]
+#[cfg(all(
+    feature = "process",
+    any(target_os = "linux", target_os = "macos", windows)
+))]
 mod process;
 #[cfg(feature = "tower")]
 mod tower;

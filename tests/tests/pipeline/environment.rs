@@ -1,6 +1,6 @@
 //! `start()` in a process of its own, which is the only safe place to set variables.
 
-use std::process::Command;
+use metertree_tests::process::this_program;
 
 struct StuckLogger;
 
@@ -34,7 +34,7 @@ fn program() -> Result<(), metertree::Error> {
 fn run(config: &str, variables: &[(&str, &str)]) -> (bool, String) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("m.yml"), config).unwrap();
-    let output = Command::new(std::env::current_exe().unwrap())
+    let output = this_program()
         .args([
             "--exact",
             "environment::program",
