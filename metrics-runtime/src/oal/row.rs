@@ -180,7 +180,7 @@ impl Row<'_> {
     /// For `labelCount` and `labelAvg`.
     #[inline]
     pub fn labelled<T: Integer>(&self, index: usize, label: &impl NullableLabel, value: &T) {
-        let mut digits = [0; _];
+        let mut digits = [0; size_of::<super::field::Digits>()];
         let (Some(label), Some(value)) = (label.label(&mut digits), value.integer()) else {
             return;
         };
