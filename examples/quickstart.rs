@@ -41,10 +41,11 @@ fn checkout(items: u64) -> Result<String, EmptyCart> {
 
 fn main() -> Result<(), metertree::Error> {
     // `metertree::start()` is the same with a report a minute. Either reads METERTREE_CONFIG.
-    let _reporting = metertree::builder()
+    metertree::builder()
         .interval(Duration::from_secs(1))
         .env()
-        .start()?;
+        .start()?
+        .until_exit();
 
     let shop = Shop::global();
     let opened = Instant::now();
@@ -57,5 +58,5 @@ fn main() -> Result<(), metertree::Error> {
             shop.receipt_size.record(receipt.len() as u64);
         }
     }
-    Ok(()) // Dropping `_reporting` reports the last part of a second.
+    Ok(()) // The last part of a second is reported at exit.
 }

@@ -104,8 +104,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     };
     let (shop_port, prometheus_port, admin_port) = (port(3000)?, port(9249)?, port(8778)?);
 
-    // Dropped after the last request has been answered, which writes the last report.
-    let _reporting = measured
+    let reporting = measured
         .then(|| start_reporting(prometheus_port, admin_port))
         .transpose()?;
     let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, shop_port)).await?;
@@ -115,9 +114,11 @@ async fn main() -> Result<(), Box<dyn Error>> {
     } else {
         bare_shop()
     };
-    Ok(axum::serve(listener, shop)
+    axum::serve(listener, shop)
         .with_graceful_shutdown(stop_signal())
-        .await?)
+        .await?;
+    // The last request has been answered, so the last report holds them all.
+    Ok(reporting.map_or(Ok(()), Reporting::shutdown)?)
 }
 
 async fn stop_signal() {

@@ -75,7 +75,7 @@ fn main() -> Result<(), Error> {
     if !root.is_dir() {
         return Err(Error::new(format!("{} is not a directory", root.display())));
     }
-    let _reporting = metertree::start()?;
+    metertree::start()?.until_exit();
 
     let (mut directories, mut files) = (vec![root], Vec::new());
     while let Some(path) = directories.pop() {

@@ -8,7 +8,7 @@
 //! }
 //!
 //! fn main() -> Result<(), metertree::Error> {
-//!     let _reporting = metertree::start()?; // a report every 60 s, and a last one when dropped
+//!     metertree::start()?.until_exit(); // a report every 60 s, and a last one at exit
 //!     let _ = load("user");
 //!     Ok(())
 //! }
@@ -31,6 +31,7 @@
 //! |---|---|
 //! | `report` (default) | `start`, `builder`, the module `report`, and all of `setup` but the clocks |
 //! | `config` (default) | `Builder::file`, `Builder::yaml` |
+//! | `signals` | `Builder::report_on_signals` |
 //! | `serde` | `Config`, `Builder::config` |
 //! | `alarms` | The module `alarm`, `Builder::alarms` |
 //! | `admin`, `metrics`, `oal`, `process`, `prometheus`, `testing`, `tower`, `tracing` | The module of that name |
@@ -48,6 +49,7 @@ extern crate self as metertree;
 mod clock;
 mod error;
 mod id;
+mod os;
 mod route;
 mod sync;
 

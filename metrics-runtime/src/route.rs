@@ -1,8 +1,12 @@
 //! Finds the program's log: a `log` logger, a `tracing` subscriber, or else standard error.
 
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use log::Level;
+
+use crate::os::without_write_signals;
+use crate::sync::fork::ForkGuard;
 
 const TARGET: &str = "metertree";
 
@@ -42,7 +46,6 @@ impl Route {
     }
 
     /// Whether a line at this level gets past the filter.
-    #[cfg(feature = "report")]
     pub(crate) fn shows(self, level: Level) -> bool {
         match self {
             Self::Log => log::log_enabled!(target: TARGET, level),
@@ -52,7 +55,24 @@ impl Route {
         }
     }
 
+    /// The first warning that the filter hides goes to standard error, with a notice.
     pub(crate) fn write(self, level: Level, line: &str) {
+        static HAS_NOTIFIED: AtomicBool = AtomicBool::new(false);
+
+        // A child would inherit the lock of the logger or of standard error.
+        let _fork = ForkGuard::enter();
+        if level <= Level::Warn && !self.shows(level) && !HAS_NOTIFIED.swap(true, Relaxed) {
+            let first = line.strip_prefix("metertree: ").unwrap_or(line);
+            let notice = format!(
+                "metertree: the logger hides warnings. Enable level warn for the target \
+                 `metertree` (often RUST_LOG=metertree=warn). The first was: {first}"
+            );
+            return Self::StandardError.write(level, &notice);
+        }
+        without_write_signals(|| self.emit(level, line));
+    }
+
+    fn emit(self, level: Level, line: &str) {
         match self {
             Self::Log => log::log!(target: TARGET, level, "{line}"),
             #[cfg(feature = "tracing")]

@@ -50,3 +50,33 @@ pub fn run(command: &mut Command) -> (String, String) {
     assert!(output.status.success(), "{out}\n{err}");
     (out, err)
 }
+
+/// Runs `child` in a forked process, which then exits, and waits for it. An alarm ends one that hangs.
+#[cfg(unix)]
+#[allow(unsafe_code, reason = "`std` cannot fork")]
+pub fn fork(child: impl FnOnce()) -> std::process::ExitStatus {
+    use std::os::unix::process::ExitStatusExt;
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    let mut status = 0;
+    unsafe {
+        let pid = libc::fork();
+        if pid == 0 {
+            libc::alarm(30);
+            libc::exit(catch_unwind(AssertUnwindSafe(child)).is_err().into());
+        }
+        assert!(pid > 0 && libc::waitpid(pid, &mut status, 0) == pid);
+    }
+    ExitStatusExt::from_raw(status)
+}
+
+/// Lowers one of this process's limits, as `ulimit` does.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "`std` cannot set limits")]
+pub fn limit(resource: impl Into<i64>, most: libc::rlim_t) {
+    let limit = libc::rlimit {
+        rlim_cur: most,
+        rlim_max: most,
+    };
+    assert_eq!(unsafe { libc::setrlimit(resource.into() as _, &limit) }, 0);
+}

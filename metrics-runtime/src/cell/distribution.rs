@@ -157,6 +157,11 @@ impl WaitBudget {
         Self { naps: 25 }
     }
 
+    /// For a caller that holds a lock which the program may need.
+    pub(crate) fn none() -> Self {
+        Self { naps: 0 }
+    }
+
     fn wait(&mut self, backoff: &Backoff) -> bool {
         if self.naps == 0 {
             return false;

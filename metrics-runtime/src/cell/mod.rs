@@ -27,3 +27,4 @@ pub(crate) use pair::{BalanceCell, PairCell};
 pub(crate) use sum::{SumAddress, SumCell};
 #[cfg(feature = "testing")]
 pub(crate) use thread::divert;
+pub(crate) use thread::force_slow_path;

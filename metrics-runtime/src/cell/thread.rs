@@ -123,6 +123,7 @@ pub(super) fn table() -> Option<&'static Table> {
 /// Returns false without running it if this thread is already in here, which happens when the
 /// global allocator records.
 pub(super) fn with_own_table(write: impl FnOnce(&mut Directories)) -> bool {
+    crate::sync::fork::before_recording();
     LOCAL.with(|local| {
         if local.growing.replace(true) {
             return false;
@@ -169,6 +170,11 @@ pub(super) fn entry<P: Sync>(
         );
     }
     &directory[number]
+}
+
+/// Sends this thread's next event through [`with_own_table`].
+pub(crate) fn force_slow_path() {
+    LOCAL.with(|local| local.visible.set(NO_PAGES));
 }
 
 /// Sends all of this thread's recording down the slow paths, where a test can listen in, or stops

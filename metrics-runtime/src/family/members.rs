@@ -1,5 +1,6 @@
 //! Keeps a family's table and the registry in step.
 
+use std::collections::HashSet;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
@@ -10,7 +11,7 @@ use crate::clock::Moment;
 use crate::id::text::OVERFLOW;
 use crate::id::{Descriptor, SeriesId};
 use crate::metric::Recorder;
-use crate::registry::{Entry, Maintenance, Problem, Registry, WeakRegistry};
+use crate::registry::{Entry, LiveSeries, Maintenance, Problem, Registry, WeakRegistry};
 use crate::sync::{Lock, is_reentrant};
 
 const DEFAULT_MAX_SERIES: usize = 2_000;
@@ -157,10 +158,21 @@ impl<M: Recorder> Entry for Members<M> {
 impl<M: Recorder> Maintenance for Members<M> {
     fn sample(&self, now: Moment) {
         if let Some(limit) = self.descriptor.options().expire_after {
-            let mut wait = WaitBudget::new();
+            let is_idle = |series: &LiveSeries, wait: &mut WaitBudget| {
+                series.sample(now, wait).is_some_and(|idle| idle >= limit)
+            };
+            // Sampling may wait for a writer or a reader, and a new key needs the table's lock.
+            let (mut all, mut wait) = (Vec::new(), WaitBudget::new());
+            self.table
+                .for_each(|member| all.push(member.handle().series()));
+            all.retain(|series| is_idle(series, &mut wait));
+            let idle: HashSet<_> = all.iter().map(|it| Arc::as_ptr(it).addr()).collect();
             self.table.mark_removed_where(|member| {
-                let idle = member.handle().sample(now, &mut wait);
-                member.handle().handles() == 1 && idle.is_some_and(|idle| idle >= limit)
+                let series = member.handle().series();
+                // The key may have been used since.
+                idle.contains(&Arc::as_ptr(&series).addr())
+                    && series.handles() == 1
+                    && is_idle(&series, &mut WaitBudget::none())
             });
         }
         self.sweep();

@@ -6,6 +6,7 @@ use super::guarded::Guarded;
 use crate::data::{Datum, Kind, Series};
 use crate::id::Spec;
 use crate::registry::{Group, LiveSeries, PerReader, ReaderKey, Reading, Source};
+use crate::sync::fork::ForkGuard;
 use crate::sync::{Lock, ReaderLock};
 
 /// A metric of your own, which gives up what it has gathered when it is read.
@@ -93,6 +94,7 @@ struct Custom<M: CustomMetric> {
 impl<M: CustomMetric> Source for Custom<M> {
     fn complete(&self, reading: &Reading<'_>, row: &mut Series) {
         let read = || {
+            let _fork = ForkGuard::enter();
             let _reading = self.reading.lock();
             let fresh = self.metric.get_value_and_reset();
             let mut shares = self.shares.lock();
@@ -121,8 +123,16 @@ impl<M: CustomMetric> Source for Custom<M> {
         self.shares.lock().readers.admit(reader);
     }
 
+    fn inherit(&self, heir: ReaderKey, other: ReaderKey) {
+        self.shares.lock().readers.inherit(heir, other);
+    }
+
     fn forget(&self, reader: ReaderKey) {
         self.shares.lock().readers.forget(reader);
+    }
+
+    fn reset(&self) {
+        *self.shares.lock() = Shares::default();
     }
 }
 

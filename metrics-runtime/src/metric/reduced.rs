@@ -126,6 +126,10 @@ impl<R: Reducer> Source for Reducers<R> {
         self.0.lock().shares.readers.admit(reader);
     }
 
+    fn inherit(&self, heir: ReaderKey, other: ReaderKey) {
+        self.0.lock().shares.readers.inherit(heir, other);
+    }
+
     fn forget(&self, reader: ReaderKey) {
         self.0.lock().shares.readers.forget(reader);
     }

@@ -124,6 +124,13 @@ impl Source for Aggregate {
         }
     }
 
+    fn inherit(&self, heir: ReaderKey, other: ReaderKey) {
+        let readers = &mut self.accounts.lock().readers;
+        if let Some((_, state)) = readers.iter().find(|(key, _)| *key == other) {
+            readers.push((heir, state.clone()));
+        }
+    }
+
     fn forget(&self, reader: ReaderKey) {
         self.accounts
             .lock()

@@ -5,8 +5,10 @@ use std::fmt::{self, Display};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::run::Run;
 use super::runner::Unopened;
-use super::{Pipeline, Reporting};
+use super::succession::Succession;
+use super::{Pipeline, Reporting, dropped_guard};
 use crate::wiring::{Plan, ReporterConfig, Request, Source, duration_text};
 
 use crate::id::text::one_line;
@@ -22,11 +24,12 @@ const SKIPPED: Problem = Problem::new("bad_configuration");
 ///
 /// Reads the YAML file named by `METERTREE_CONFIG`, if that is set, and then the other
 /// `METERTREE_*` variables. With no reporter configured there is a text report in the log every
-/// 60 s, or every `METERTREE_INTERVAL`. Whatever was recorded earlier is in the first report.
+/// 60 s, or every `METERTREE_INTERVAL`. Whatever was recorded earlier, and
+/// not reported by an earlier start, is in the first report.
 ///
 /// ```
 /// fn main() -> Result<(), metertree::Error> {
-///     let _reporting = metertree::start()?; // makes a last report when dropped
+///     metertree::start()?.until_exit();
 ///     metertree::root().counter("orders").inc();
 ///     Ok(())
 /// }
@@ -109,6 +112,15 @@ impl Builder {
     /// The longest that a flush or the shutdown takes; 5 s by default.
     pub fn shutdown_timeout(self, timeout: Duration) -> Self {
         self.set("metrics.shutdown-timeout", duration_text(timeout))
+    }
+
+    /// Makes the last report on SIGTERM and SIGINT, and on a panic under `panic = "abort"`. The
+    /// process then ends as it would have.
+    ///
+    /// Leave it off in a program that handles those signals itself.
+    #[cfg(feature = "signals")]
+    pub fn report_on_signals(self) -> Self {
+        self.set("metrics.report-on-signals", true)
     }
 
     /// What joins the parts of a name, for reporters that do not say; `.` by default.
@@ -197,11 +209,17 @@ impl Builder {
     /// been closed again, without a report.
     pub fn start(self) -> Result<Reporting, Error> {
         let (plan, launch) = self.plan()?;
-        let (registry, timeout) = (launch.registry(), plan.shutdown_timeout);
+        if cfg!(metertree_off) {
+            return Ok(Reporting::idle());
+        }
+        #[cfg(feature = "signals")]
+        if plan.report_on_signals {
+            super::signals::install().or_else(|error| launch.tolerate(error))?;
+        }
+        let run = Run::new(launch.registry(), plan.shutdown_timeout);
         let (start, reporters) = launch.prepare(plan);
-        Reporting::start(registry, start, timeout, reporters, |error| {
-            launch.tolerate(error)
-        })
+        let run = run.start(start, reporters, |error| launch.tolerate(error));
+        run.map(Reporting::of)
     }
 
     /// Opens the reporters, to be run by [`Pipeline::tick`] without any thread.
@@ -273,8 +291,9 @@ impl Launch {
 
     fn prepare(&self, plan: Plan) -> (Moment, Vec<Unopened>) {
         let registry = self.registry();
-        let start = registry.now();
-        let prepare = |planned| Unopened::new(planned, &registry, start);
+        dropped_guard::stop_watching(&registry);
+        let (start, succession) = (registry.now(), Succession::on(&registry));
+        let prepare = |planned| Unopened::new(planned, &registry, start, &succession);
         (start, plan.reporters.into_iter().map(prepare).collect())
     }
 

@@ -68,7 +68,10 @@ impl Pipeline {
 impl Drop for Pipeline {
     fn drop(&mut self) {
         // Failures have been counted, and are logged.
-        let _ = self.flush();
+        let now = self.registry.now();
+        for runner in &mut self.runners {
+            let _ = runner.report_last(now);
+        }
         for runner in self.runners.drain(..) {
             let _ = runner.close();
         }

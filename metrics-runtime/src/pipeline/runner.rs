@@ -1,13 +1,15 @@
 //! Takes one reporter through its life. Threads and `tick(now)` both drive this.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::failure::{Attempt, Health, REPORTER_FAILED, contain};
 use super::roster::Roster;
+use super::succession::{Succession, Tenure};
 use super::timing::{DueBatch, Part, Timing};
 use crate::data::Snapshot;
-use crate::report::{Batch, Context, Reporter, Schedule};
+use crate::report::{Batch, Context, Occasion, Reporter, Schedule};
 use crate::settings::Settings;
 use crate::wiring::Planned;
 use crate::{Error, Moment, Reader, Registry};
@@ -24,6 +26,8 @@ pub(super) struct Runner {
     feed: Feed,
     timing: Timing,
     parts: BTreeMap<Part, (Roster, Health)>,
+    start: Moment,
+    has_checked_filter: bool,
 }
 
 /// A reporter, and where its batches come from.
@@ -31,13 +35,18 @@ struct Feed {
     reporter: Box<dyn Reporter>,
     context: Context,
     /// None for a reporter that only wants to be woken.
-    reader: Option<Reader>,
+    reader: Option<(Reader, Arc<Tenure>)>,
     /// It hears which series come and go, but takes no batches.
     is_pull: bool,
 }
 
 impl Unopened {
-    pub(super) fn new(planned: Planned, registry: &Registry, start: Moment) -> Self {
+    pub(super) fn new(
+        planned: Planned,
+        registry: &Registry,
+        start: Moment,
+        succession: &Succession,
+    ) -> Self {
         let context = Context::new(
             &planned.name,
             registry.clone(),
@@ -46,7 +55,9 @@ impl Unopened {
         );
         let feed = Feed {
             // Made now, so that the first interval misses nothing however long opening takes.
-            reader: (!planned.reads_for_itself).then(|| context.reader()),
+            reader: (!planned.reads_for_itself)
+                .then(|| succession.appoint(&context, planned.recipe))
+                .map(|(reader, tenure)| (reader, Arc::new(tenure))),
             reporter: planned.reporter,
             context,
             is_pull: false,
@@ -62,6 +73,10 @@ impl Unopened {
         self.feed.context.name()
     }
 
+    pub(super) fn tenure(&self) -> Option<Arc<Tenure>> {
+        Some(self.feed.reader.as_ref()?.1.clone())
+    }
+
     pub(super) fn open(self) -> Result<Runner, Error> {
         let (mut feed, start) = (self.feed, self.start);
         let opened = contain(move || {
@@ -72,6 +87,8 @@ impl Unopened {
                 timing: Timing::new(schedule, feed.context.interval(), start),
                 feed,
                 parts: BTreeMap::new(),
+                start,
+                has_checked_filter: false,
             })
         });
         opened.map_err(|error| self.settings.place(error))
@@ -87,12 +104,16 @@ impl Runner {
     /// Makes the reports that are due.
     pub(super) fn tick(&mut self, now: Moment) {
         // A failure has been counted and logged, and there is no caller to tell.
-        let _ = self.report(now, true);
+        let _ = self.report(now, Occasion::Scheduled);
     }
 
     /// Reports everything, and leaves the timetable as it is.
     pub(super) fn flush(&mut self, now: Moment) -> Result<(), Error> {
-        self.report(now, false)
+        self.report(now, Occasion::Flush)
+    }
+
+    pub(super) fn report_last(&mut self, now: Moment) -> Result<(), Error> {
+        self.report(now, Occasion::Last)
     }
 
     /// Closes and drops the reporter, without a report.
@@ -106,22 +127,30 @@ impl Runner {
         closed.and(dropped).map_err(|error| failed(&context, error))
     }
 
-    fn report(&mut self, now: Moment, is_scheduled: bool) -> Result<(), Error> {
+    fn report(&mut self, now: Moment, occasion: Occasion) -> Result<(), Error> {
+        let is_scheduled = occasion == Occasion::Scheduled;
         let (due_batches, mut outcome) =
             self.timing
                 .due_batches(&self.feed.context, now, is_scheduled);
-        if due_batches.is_empty() {
+        if due_batches.is_empty() || self.feed.stands_by() {
             return Ok(());
         }
         for due_batch in due_batches {
             let (roster, health) = self.parts.entry(due_batch.part).or_default();
             if !(is_scheduled && health.skips_batch()) {
                 let mut attempt = Attempt::default();
-                self.feed.serve(&due_batch, now, roster, &mut attempt);
+                self.feed
+                    .serve(&due_batch, occasion, now, roster, &mut attempt);
                 outcome = outcome.and(health.record(attempt));
             }
         }
         let context = &self.feed.context;
+        let has_had_time = now.since(self.start) >= context.interval().saturating_mul(3);
+        if (has_had_time || occasion == Occasion::Last)
+            && !std::mem::replace(&mut self.has_checked_filter, true)
+        {
+            context.warn_of_idle_rules(has_had_time);
+        }
         if outcome.is_ok() && !self.parts.values().any(|(_, health)| health.is_failing()) {
             context.registry().resolved(REPORTER_FAILED, context.name());
         }
@@ -130,9 +159,14 @@ impl Runner {
 }
 
 impl Feed {
+    fn stands_by(&self) -> bool {
+        !self.is_pull && (self.reader.as_ref()).is_some_and(|(_, tenure)| tenure.stands_by())
+    }
+
     fn serve(
         &mut self,
         due_batch: &DueBatch,
+        occasion: Occasion,
         now: Moment,
         roster: &mut Roster,
         attempt: &mut Attempt,
@@ -153,12 +187,7 @@ impl Feed {
             attempt.notify(|| self.reporter.added(&id));
         }
         if !self.is_pull {
-            let batch = Batch::new(
-                &self.context,
-                &snapshot,
-                due_batch.interval,
-                due_batch.is_scheduled,
-            );
+            let batch = Batch::new(&self.context, &snapshot, due_batch.interval, occasion);
             attempt.call(|| self.reporter.report(&batch));
         }
         for id in roster.departures(&snapshot) {
@@ -167,7 +196,11 @@ impl Feed {
     }
 
     fn read(&mut self, due_batch: &DueBatch, now: Moment) -> Snapshot {
-        let mut snapshot = match (&mut self.reader, due_batch.part) {
+        let reader = self.reader.as_mut().map(|(reader, tenure)| {
+            tenure.note_read();
+            reader
+        });
+        let mut snapshot = match (reader, due_batch.part) {
             (Some(reader), Part::All) => reader.read_at(now),
             (Some(reader), Part::WithInterval(own)) => reader.read_due(own, now),
             (None, _) => Snapshot::new(now, now, Vec::new()),

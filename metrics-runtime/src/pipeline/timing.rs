@@ -36,7 +36,6 @@ pub(super) struct DueBatch {
     pub(super) interval: Duration,
     /// A time at which none of its series existed yet.
     pub(super) not_before: Option<Moment>,
-    pub(super) is_scheduled: bool,
 }
 
 impl Timing {
@@ -81,7 +80,6 @@ impl Timing {
             part,
             interval,
             not_before,
-            is_scheduled,
         };
         let mut outcome = Ok(());
         let (is_due, period) = match self {

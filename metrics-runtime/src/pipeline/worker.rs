@@ -1,13 +1,16 @@
 //! A background thread, and the few things that can be asked of it without waiting for it.
 
+use std::cell::Cell;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use super::failure::{REPORTER_FAILED, contain};
 use super::runner::Unopened;
+use super::succession::Tenure;
 use super::timetable::Sampler;
 use crate::registry::Maintenance;
+use crate::sync::fork;
 use crate::{Error, Moment, Registry};
 
 /// The longest sleep, after which a thread looks for series with a new interval of their own.
@@ -17,6 +20,12 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(500);
 pub(super) struct Worker {
     name: String,
     mailbox: Arc<Mailbox>,
+    tenure: Option<Arc<Tenure>>,
+}
+
+thread_local! {
+    /// The address of this thread's mailbox, if it is a worker.
+    static OWN_MAILBOX: Cell<usize> = const { Cell::new(0) };
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +40,7 @@ pub(super) enum Stop {
 struct Mailbox {
     state: Mutex<Messages>,
     changed: Condvar,
+    generation: u32,
 }
 
 #[derive(Default)]
@@ -54,10 +64,11 @@ enum Order {
 
 impl Worker {
     pub(super) fn for_reporter(reporter: Unopened, registry: Registry) -> Result<Self, Error> {
-        let name = reporter.name().to_owned();
-        Self::spawn(name.clone(), registry, move |mailbox, registry| {
+        let (name, tenure) = (reporter.name().to_owned(), reporter.tenure());
+        let worker = Self::spawn(name.clone(), registry, move |mailbox, registry| {
             run_reporter(reporter, &name, registry, mailbox)
-        })
+        })?;
+        Ok(Self { tenure, ..worker })
     }
 
     pub(super) fn for_sampler(mut sampler: Sampler, registry: Registry) -> Result<Self, Error> {
@@ -92,22 +103,47 @@ impl Worker {
         })
     }
 
+    /// Asks `is_done` now and then, and once more with the last reports.
+    pub(super) fn until(
+        is_done: impl Fn(&Registry) -> bool + Send + 'static,
+        name: &str,
+        registry: Registry,
+    ) -> Result<Self, Error> {
+        Self::spawn(name.to_owned(), registry, move |mailbox, registry| {
+            loop {
+                let order = mailbox.next_order(None, registry);
+                let is_cancelled = matches!(order, Order::Stop(Stop::Silently));
+                if is_cancelled || is_done(registry) || matches!(order, Order::Stop(_)) {
+                    return Ok(());
+                }
+            }
+        })
+    }
+
     fn spawn(
         name: String,
         registry: Registry,
         work: impl FnOnce(&Mailbox, &Registry) -> Result<(), Error> + Send + 'static,
     ) -> Result<Self, Error> {
-        let mailbox = Arc::<Mailbox>::default();
+        let mailbox = Arc::new(Mailbox {
+            generation: fork::generation(),
+            ..Mailbox::default()
+        });
         registry.add_maintenance(Arc::<Mailbox>::downgrade(&mailbox));
         let inbox = Arc::clone(&mailbox);
         let spawned = thread::Builder::new()
             .name(format!("metertree-{name}"))
             .spawn(move || {
+                OWN_MAILBOX.set(Arc::as_ptr(&inbox).addr());
                 let outcome = contain(|| work(&inbox, &registry));
                 inbox.update(|state| state.ended = Some(outcome));
             });
         match spawned {
-            Ok(_) => Ok(Self { name, mailbox }),
+            Ok(_) => Ok(Self {
+                name,
+                mailbox,
+                tenure: None,
+            }),
             Err(why) => Err(Error::new(format!(
                 "cannot start a thread for `{name}`: {why}"
             ))),
@@ -154,10 +190,19 @@ impl Worker {
     }
 
     pub(super) fn await_end(&self, deadline: Instant) -> Option<Result<(), Error>> {
+        // A reporter that ends the process would wait for itself.
+        if OWN_MAILBOX.get() == Arc::as_ptr(&self.mailbox).addr() {
+            return Some(Ok(()));
+        }
         self.mailbox
             .wait(deadline, |state| state.ended.is_some())
             .ended
             .clone()
+    }
+
+    /// Lets a later start take over, even from a reporter that is stuck.
+    pub(super) fn give_up_position(&self) {
+        self.tenure.iter().for_each(|tenure| tenure.release());
     }
 }
 
@@ -188,7 +233,7 @@ fn run_reporter(
             }
             Order::Stop(Stop::Silently) => return runner.close(),
             Order::Stop(Stop::WithLastReport) => {
-                let reported = runner.flush(registry.now());
+                let reported = runner.report_last(registry.now());
                 return reported.and(runner.close());
             }
         }
@@ -198,7 +243,10 @@ fn run_reporter(
 /// A manual clock runs the chores at each step, which is how a sleeping thread learns of it.
 impl Maintenance for Mailbox {
     fn sample(&self, _: Moment) {
-        self.update(|state| state.clock_moved = true);
+        // A forked child may have inherited the lock in use.
+        if self.generation == fork::generation() {
+            self.update(|state| state.clock_moved = true);
+        }
     }
 }
 

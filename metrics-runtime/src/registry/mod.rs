@@ -5,7 +5,10 @@
 
 #[cfg(feature = "testing")]
 pub(crate) mod capture;
+mod carry;
+mod fork;
 mod group;
+mod inbox;
 mod per_reader;
 mod problem;
 mod reader;
@@ -18,6 +21,8 @@ mod totals;
 
 pub(crate) use group::Entry;
 pub use group::Group;
+#[cfg(feature = "report")]
+pub(crate) use inbox::Bookmark;
 pub(crate) use per_reader::PerReader;
 pub(crate) use problem::Problem;
 pub use reader::Reader;

@@ -30,6 +30,13 @@ impl<T: Clone> PerReader<T> {
         }
     }
 
+    pub(crate) fn inherit(&mut self, heir: ReaderKey, other: ReaderKey) {
+        if let Some((_, accumulator)) = self.readers.iter().find(|(key, _)| *key == other) {
+            let start = catch_unwind(AssertUnwindSafe(|| accumulator.clone()));
+            self.readers.push((heir, start.unwrap_or(None)));
+        }
+    }
+
     pub(crate) fn forget(&mut self, reader: ReaderKey) {
         self.readers.retain(|(key, _)| *key != reader);
     }

@@ -2,8 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
 
 use portable_atomic::AtomicU64;
 
@@ -18,6 +22,7 @@ use crate::sync::is_reentrant;
 /// Distinct problems of one cause that are remembered as logged. Further ones are only counted.
 const MAX_KNOWN: usize = 256;
 const MAX_UNLOGGED: usize = 4096;
+const LOGGING_PATIENCE: Duration = Duration::from_millis(250);
 
 /// A cause, as it appears in `metertree.problems{cause=...}`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +50,12 @@ pub(super) struct Problems {
     counts: BTreeMap<&'static str, Arc<LiveSeries<Occurrences>>>,
     known: BTreeMap<&'static str, HashSet<u64>>,
     unlogged: Vec<String>,
+}
+
+impl Problems {
+    pub(super) fn forget_unlogged(&mut self) {
+        self.unlogged.clear();
+    }
 }
 
 /// Problems are rare, so one shared word will do.
@@ -114,6 +125,15 @@ impl Registry {
             .is_some_and(|known| known.remove(&problem.with(key)))
     }
 
+    /// Queues a warning about the program's set-up, which is no problem to be counted.
+    #[cfg(feature = "report")]
+    pub(crate) fn warn(&self, message: String) {
+        let unlogged = &mut self.0.problems.lock().unlogged;
+        if unlogged.len() < MAX_UNLOGGED {
+            unlogged.push(message);
+        }
+    }
+
     /// Writes the queued messages to the program's log, which may block.
     pub(crate) fn log_problems(&self) {
         if is_reentrant() {
@@ -127,6 +147,37 @@ impl Registry {
                     Route::StandardError.write(log::Level::Warn, &format!("metertree: {line}"))
                 }
                 route => route.write(log::Level::Warn, &line),
+            }
+        }
+    }
+
+    /// The same for a thread that may be inside the logger, formatting a record under its lock.
+    /// Another thread does the logging, and this one waits only briefly for it.
+    pub(super) fn log_problems_aside(&self) {
+        static IS_LOGGING: AtomicBool = AtomicBool::new(false);
+
+        if is_reentrant() || self.0.problems.lock().unlogged.is_empty() {
+            return;
+        }
+        if Route::current() != Route::Log {
+            // Neither standard error nor `tracing` minds being entered twice.
+            return self.log_problems();
+        }
+        // One at a time, so that a stuck logger does not collect threads.
+        if IS_LOGGING.swap(true, Relaxed) {
+            return;
+        }
+        let (registry, (done, finished)) = (self.clone(), mpsc::channel::<()>());
+        let log = move || {
+            let _ = catch_unwind(AssertUnwindSafe(|| registry.log_problems()));
+            IS_LOGGING.store(false, Relaxed);
+            drop(done);
+        };
+        match (thread::Builder::new().name("metertree-problems".into())).spawn(log) {
+            Ok(_) => _ = finished.recv_timeout(LOGGING_PATIENCE),
+            Err(_) => {
+                IS_LOGGING.store(false, Relaxed);
+                self.log_problems();
             }
         }
     }

@@ -1,18 +1,16 @@
 //! Independent cursors over a registry.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
+#[cfg(feature = "report")]
 use std::time::Duration;
 
+use super::inbox::{Bookmark, Filter, Inbox, Starts};
 use super::removed_rows::RemovedRows;
-use super::{Problem, ReaderKey, Reading, Registry};
+use super::{Problem, Reading, Registry};
 use crate::cell::{WaitBudget, take_dropped_events};
 use crate::clock::Moment;
-use crate::data::{Kind, Series, SeriesId, Snapshot};
-use crate::sync::Lock;
-
-type Filter = Box<dyn Fn(&SeriesId) -> bool + Send + Sync>;
+use crate::data::{Series, SeriesId, Snapshot};
 
 /// Reads a registry interval by interval. Every event is in exactly one interval of every reader,
 /// and readers never disturb each other.
@@ -34,41 +32,13 @@ type Filter = Box<dyn Fn(&SeriesId) -> bool + Send + Sync>;
 /// assert_eq!(count(&mut slow), Some(5));
 /// ```
 pub struct Reader {
-    registry: Registry,
     inbox: Arc<Inbox>,
-    /// A reporter's reader leaves problems to another thread, so that a blocked log cannot stop it.
-    logs_problems: bool,
-}
-
-/// The part of a reader that the registry writes to.
-pub(super) struct Inbox {
-    pub(super) key: ReaderKey,
-    filter: Option<Filter>,
-    pub(super) removed_rows: Lock<RemovedRows>,
-    starts: Lock<Starts>,
-}
-
-/// When the current intervals began.
-struct Starts {
-    all: Moment,
-    /// For the series with one own interval, or none, that were read apart since then.
-    apart: HashMap<Option<Duration>, Moment>,
-}
-
-impl Inbox {
-    #[inline]
-    pub(super) fn accepts(&self, id: &SeriesId) -> bool {
-        self.filter.as_ref().is_none_or(|filter| filter(id))
-    }
-
-    pub(super) fn since(&self, own_interval: Option<Duration>) -> Moment {
-        let starts = self.starts.lock();
-        starts
-            .apart
-            .get(&own_interval)
-            .copied()
-            .unwrap_or(starts.all)
-    }
+    #[cfg_attr(
+        not(feature = "report"),
+        expect(dead_code, reason = "it only has to live")
+    )]
+    bookmark: Arc<Bookmark>,
+    registry: Registry,
 }
 
 impl Registry {
@@ -86,9 +56,37 @@ impl Registry {
         self.new_reader(Some(Box::new(filter)))
     }
 
+    /// The same, going on from where another reader is or was. The two share that place.
+    #[cfg(feature = "report")]
+    pub(crate) fn reader_at(
+        &self,
+        bookmark: &Arc<Bookmark>,
+        filter: impl Fn(&SeriesId) -> bool + Send + Sync + 'static,
+    ) -> Reader {
+        let no_backlog = |_: &RemovedRows| RemovedRows::default();
+        self.open_reader(bookmark.clone(), Some(Box::new(filter)), no_backlog)
+    }
+
+    /// The same with a place of its own, which begins at `other`.
+    #[cfg(feature = "report")]
+    pub(crate) fn reader_beside(
+        &self,
+        other: &Bookmark,
+        filter: impl Fn(&SeriesId) -> bool + Send + Sync + 'static,
+    ) -> Reader {
+        let own = Bookmark::new(self);
+        let (all, starts) = (self.all_series(), other.progress.starts.lock().clone());
+        *own.progress.starts.lock() = starts;
+        all.iter()
+            .for_each(|series| series.inherit(own.key, other.key));
+        let backlog = |_: &RemovedRows| other.progress.removed_rows.lock().clone();
+        self.open_reader(own, Some(Box::new(filter)), backlog)
+    }
+
     /// Everything since the registry was created. It disturbs no reader.
     pub fn snapshot(&self) -> Snapshot {
-        let (start, end) = (self.0.started, self.now());
+        let start = self.0.lists.lock().forked.unwrap_or(self.0.started);
+        let end = self.now();
         let reading = Reading {
             registry: self,
             reader: None,
@@ -99,47 +97,24 @@ impl Registry {
         };
         self.prepare_read(end);
         let series = self.collect(&reading, |_| true);
-        self.log_problems();
+        self.log_problems_aside();
         Snapshot::new(start, end, series)
     }
 
     fn new_reader(&self, filter: Option<Filter>) -> Reader {
-        let logs_problems = filter.is_none();
-        let mut lists = self.0.lists.lock();
-        let at = lists
-            .readers
-            .iter()
-            .position(Option::is_none)
-            .unwrap_or_else(|| {
-                lists.readers.push(None);
-                lists.readers.len() - 1
-            });
-        let starts = Lock::new(Starts {
-            all: self.0.started,
-            apart: HashMap::new(),
-        });
-        let inbox = Arc::new(Inbox {
-            key: ReaderKey(at as u32),
-            filter,
-            removed_rows: Lock::default(),
-            starts,
-        });
-        *inbox.removed_rows.lock() = lists.unclaimed.clone().take_where(|id| inbox.accepts(id));
-        lists.readers[at] = Some(inbox.clone());
-        let existing = lists.series.clone();
-        drop(lists);
-        for series in existing.iter() {
-            if series
-                .id()
-                .is_some_and(|id| id.kind() == Kind::Custom && inbox.accepts(&id))
-            {
-                series.source.admit(inbox.key);
-            }
-        }
+        self.open_reader(Bookmark::new(self), filter, RemovedRows::clone)
+    }
+
+    fn open_reader(
+        &self,
+        bookmark: Arc<Bookmark>,
+        filter: Option<Filter>,
+        backlog: impl FnOnce(&RemovedRows) -> RemovedRows,
+    ) -> Reader {
         Reader {
+            inbox: bookmark.open(self, filter, backlog),
+            bookmark,
             registry: self.clone(),
-            inbox,
-            logs_problems,
         }
     }
 
@@ -193,13 +168,23 @@ impl Reader {
         self.read(start, now, |_| true)
     }
 
+    #[cfg(feature = "report")]
+    pub(crate) fn bookmark(&self) -> Arc<Bookmark> {
+        self.bookmark.clone()
+    }
+
     /// Reads only the series with this own interval, or with none.
     #[cfg(feature = "report")]
     pub(crate) fn read_due(&mut self, own_interval: Option<Duration>, now: Moment) -> Snapshot {
-        let start = self.inbox.since(own_interval);
-        self.inbox.starts.lock().apart.insert(own_interval, now);
+        let start = self.inbox.progress.since(own_interval);
+        self.inbox
+            .progress
+            .starts
+            .lock()
+            .apart
+            .insert(own_interval, now);
         let in_use = |interval| self.registry.0.lists.lock().intervals.get(&interval) != Some(&0);
-        if !own_interval.is_none_or(in_use) && self.inbox.removed_rows.lock().is_empty() {
+        if !own_interval.is_none_or(in_use) && self.inbox.progress.removed_rows.lock().is_empty() {
             return Snapshot::new(start, now, Vec::new());
         }
         self.read(start, now, |id| id.interval() == own_interval)
@@ -208,6 +193,7 @@ impl Reader {
     #[cfg(feature = "prometheus")]
     pub(super) fn begin_totals(&self, now: Moment) -> (Reading<'_>, RemovedRows) {
         let (reading, removed) = self.begin(self.restart_all(now), now, |_| true);
+        (self.inbox.progress.removed_rows.lock()).spare_existing_series();
         (
             Reading {
                 pull: true,
@@ -223,11 +209,8 @@ impl Reader {
     }
 
     fn restart_all(&self, now: Moment) -> Moment {
-        let start = self.inbox.since(None);
-        *self.inbox.starts.lock() = Starts {
-            all: now,
-            apart: HashMap::new(),
-        };
+        let start = self.inbox.progress.since(None);
+        *self.inbox.progress.starts.lock() = Starts::at(now);
         start
     }
 
@@ -236,7 +219,15 @@ impl Reader {
         let mut series = self
             .registry
             .collect(&reading, |id| due(id) && self.inbox.accepts(id));
-        let dropped = removed.add_to(&mut series);
+        // A program's own reader shows each life's total, as the series' handle does.
+        let dropped = if self.is_reporters() {
+            let mut carry = self.inbox.progress.carry.lock();
+            let dropped = removed.add_to(&mut series, Some(&mut *carry));
+            carry.add_to(&mut series, due);
+            dropped
+        } else {
+            removed.add_to(&mut series, None)
+        };
         if dropped > 0 {
             self.registry.last_values_dropped(dropped);
         }
@@ -265,41 +256,25 @@ impl Reader {
             now: end,
             elapsed: end.since(start),
         };
-        (reading, inbox.removed_rows.lock().take_where(due))
+        (reading, inbox.progress.removed_rows.lock().take_where(due))
     }
 
+    fn is_reporters(&self) -> bool {
+        self.inbox.filter.is_some()
+    }
+
+    /// A reporter's reader leaves that to another thread, so that a blocked log cannot stop it.
     pub(super) fn log_problems(&self) {
-        if self.logs_problems {
-            self.registry.log_problems();
+        if !self.is_reporters() {
+            self.registry.log_problems_aside();
         }
-    }
-}
-
-impl Drop for Reader {
-    fn drop(&mut self) {
-        let (lists, key) = (&self.registry.0.lists, self.inbox.key);
-        // The key stays taken, by an inbox that accepts nothing, until no series remembers it.
-        let starts = Lock::new(Starts {
-            all: self.registry.0.started,
-            apart: HashMap::new(),
-        });
-        let closed = Inbox {
-            key,
-            filter: Some(Box::new(|_| false)),
-            removed_rows: Lock::default(),
-            starts,
-        };
-        lists.lock().readers[key.0 as usize] = Some(Arc::new(closed));
-        let all = lists.lock().series.clone();
-        all.iter().for_each(|series| series.forget(key));
-        lists.lock().readers[key.0 as usize] = None;
     }
 }
 
 impl fmt::Debug for Reader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Reader")
-            .field("since", &self.inbox.since(None))
+            .field("since", &self.inbox.progress.since(None))
             .finish_non_exhaustive()
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::reader::Inbox;
+use super::inbox::Inbox;
 use super::shared::Lists;
 use super::{LiveSeries, Problem, Reading, Registry};
 use crate::data::SeriesId;
@@ -25,7 +25,7 @@ impl Registry {
             let Some(mut row) = row else { continue };
             let since = inbox
                 .as_ref()
-                .map_or(self.0.started, |inbox| inbox.since(id.interval()));
+                .map_or(self.0.started, |inbox| inbox.progress.since(id.interval()));
             let reading = Reading {
                 registry: self,
                 reader: inbox.as_ref().map(|inbox| inbox.key),
@@ -37,7 +37,7 @@ impl Registry {
             series.source.complete(&reading, &mut row);
             row.removed = true;
             match inbox {
-                Some(inbox) => kept &= inbox.removed_rows.lock().bury(row),
+                Some(inbox) => kept &= inbox.progress.removed_rows.lock().bury(row),
                 None => _ = self.0.lists.lock().unclaimed.bury(row),
             }
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::Registry;
 use crate::cell::{SumAddress, WaitBudget};
 use crate::clock::{Clock, Moment};
-use crate::data::{Series, Trends, Value};
+use crate::data::{Kind, Series, Trends, Value};
 use crate::id::SeriesId;
 use crate::sync::{Guard, Lock};
 use crate::window::History;
@@ -71,6 +71,10 @@ pub(crate) trait Source: Send + Sync + 'static {
 
     /// A reader will read this source, which is of `Kind::Custom`. May be repeated.
     fn admit(&self, _reader: ReaderKey) {}
+
+    /// A new reader begins with what `other` has yet to see. Comes before its `admit`.
+    #[cfg_attr(not(feature = "report"), expect(dead_code))]
+    fn inherit(&self, _heir: ReaderKey, _other: ReaderKey) {}
 
     /// That reader is gone.
     fn forget(&self, _reader: ReaderKey) {}
@@ -238,6 +242,41 @@ impl<S: Source + ?Sized> LiveSeries<S> {
             .collect();
         *state = Collected::default();
         rows
+    }
+
+    /// Gives a new reader what `other` has yet to see, in place of the total.
+    #[cfg(feature = "report")]
+    pub(super) fn inherit(&self, heir: ReaderKey, other: ReaderKey) {
+        let mut state = self.state.lock();
+        let mut all_owed = state.extras.iter().flat_map(|extras| &extras.owed);
+        let owed = all_owed.find(|(key, _)| *key == other).cloned();
+        if owed.is_some() || state.seen_by & other.bit() != 0 {
+            state.seen_by |= heir.bit();
+            if owed.is_some() || heir.bit() == 0 {
+                let owed = owed.map_or(Value::Empty, |(_, value)| value);
+                state.extras.get_or_insert_default().owed.push((heir, owed));
+            }
+        }
+        drop(state);
+        self.source.inherit(heir, other);
+    }
+
+    /// Forgets its events, but not a level. Readers of a custom kind must be admitted again.
+    pub(super) fn restart(&self, clock: &Clock) {
+        let mut state = self.state.lock();
+        let is_level = |id: &SeriesId| matches!(id.kind(), Kind::Gauge | Kind::SignedCounter);
+        let Some(id) = state.id.clone().filter(|id| !is_level(id)) else {
+            return;
+        };
+        self.source.drain(&mut WaitBudget::none());
+        self.source.reset();
+        (state.total, state.seen_by) = (Value::Empty, 0);
+        state
+            .extras
+            .iter_mut()
+            .for_each(|extras| extras.owed.clear());
+        drop(state);
+        self.name(id, clock);
     }
 
     pub(super) fn forget(&self, reader: ReaderKey) {

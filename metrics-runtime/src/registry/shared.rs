@@ -11,8 +11,8 @@ use once_cell::sync::OnceCell;
 
 use super::LiveSeries;
 use super::group::{Group, Node};
+use super::inbox::Inbox;
 use super::problem::Problems;
-use super::reader::Inbox;
 use super::removed_rows::RemovedRows;
 use crate::cell::WaitBudget;
 use crate::clock::{Clock, Moment, Watcher};
@@ -42,7 +42,7 @@ pub struct Registry(pub(super) Arc<Shared>);
 pub(crate) struct WeakRegistry(Weak<Shared>);
 
 pub(super) struct Shared {
-    clock: Clock,
+    pub(super) clock: Clock,
     pub(super) started: Moment,
     root: Arc<Node>,
     pub(super) lists: Lock<Lists>,
@@ -63,6 +63,8 @@ pub(super) struct Lists {
     /// them, until one reads.
     pub(super) unclaimed: RemovedRows,
     pub(super) was_read: bool,
+    /// In a forked child, when it forgot its parent's events.
+    pub(super) forked: Option<Moment>,
     /// How many series have each own interval.
     pub(super) intervals: BTreeMap<Duration, usize>,
     any_history: bool,
@@ -74,6 +76,9 @@ pub(crate) trait Maintenance: Send + Sync {
     fn sample(&self, _now: Moment) {}
 
     fn before_read(&self, _now: Moment) {}
+
+    /// In a forked child, before it first records. Forgets the events that no series holds.
+    fn forked(&self) {}
 }
 
 static GLOBAL: OnceCell<Registry> = OnceCell::new();
@@ -117,7 +122,9 @@ impl Registry {
         shared
             .clock
             .watch(Arc::downgrade(&shared) as Weak<dyn Watcher>);
-        Self(shared)
+        let registry = Self(shared);
+        super::fork::watch(&registry);
+        registry
     }
 
     /// The group at the top of the tree.
@@ -138,6 +145,37 @@ impl Registry {
 
     pub(crate) fn downgrade(&self) -> WeakRegistry {
         WeakRegistry(Arc::downgrade(&self.0))
+    }
+
+    #[cfg(feature = "report")]
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    #[cfg(feature = "report")]
+    pub(super) fn all_series(&self) -> Arc<Vec<Arc<LiveSeries>>> {
+        self.0.lists.lock().series.clone()
+    }
+
+    #[cfg(feature = "report")]
+    pub(crate) fn ids(&self) -> Vec<SeriesId> {
+        self.all_series().iter().filter_map(|it| it.id()).collect()
+    }
+
+    /// A number that changes when the program records. No user's callback runs for it.
+    #[cfg(feature = "report")]
+    pub(crate) fn activity(&self) -> u64 {
+        let all = self.all_series();
+        let own = all
+            .iter()
+            .filter(|it| it.id().is_some_and(|id| !id.is_system()));
+        own.fold(0, |sum, series| {
+            let total = series.total();
+            let events = total
+                .count()
+                .or(total.signed_count().map(i64::cast_unsigned));
+            (sum.wrapping_add(events.unwrap_or(0))).wrapping_add(series.source.writes())
+        })
     }
 
     pub(super) fn is_global(&self) -> bool {
@@ -229,6 +267,10 @@ impl Watcher for Shared {
 }
 
 impl WeakRegistry {
+    pub(super) fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+
     pub(crate) fn upgrade(&self) -> Option<Registry> {
         self.0.upgrade().map(Registry)
     }

@@ -1,9 +1,14 @@
 //! The totals of all series, kept from one scrape to the next.
 
+use std::sync::Arc;
+
+use super::carry::Carry;
 use super::reader::Reader;
+use super::{Bookmark, Registry};
 use crate::cell::{SumAddress, WaitBudget};
 use crate::clock::Moment;
-use crate::data::{Series, Value};
+use crate::data::{Kind, Series, Snapshot, Value};
+use crate::sync::ReaderLock;
 
 /// A reader that only ever wants totals, so that the series keep nothing for it. It updates its
 /// rows in place, and of each row only the total.
@@ -13,6 +18,9 @@ pub(crate) struct Totals {
     /// Where each of the registry's series stood, in the list of this generation.
     places: Vec<Place>,
     generation: Option<u64>,
+    carry: Carry,
+    /// The rows to which `carry` was added, with their own totals.
+    own_totals: Vec<(usize, Value)>,
 }
 
 #[derive(Clone, Copy)]
@@ -31,6 +39,8 @@ impl Totals {
             rows: Vec::new(),
             places: Vec::new(),
             generation: None,
+            carry: Carry::default(),
+            own_totals: Vec::new(),
         }
     }
 
@@ -51,7 +61,12 @@ impl Totals {
             rows,
             places,
             generation,
+            carry,
+            own_totals,
         } = self;
+        for (at, total) in own_totals.drain(..) {
+            rows[at].total = total;
+        }
         let (reading, removed) = reader.begin_totals(now);
         read_counters(places, rows);
         // Only now is it known that no counter was removed, and its cell reused, meanwhile.
@@ -84,7 +99,8 @@ impl Totals {
             }
             next += 1;
         }
-        removed.add_to(rows);
+        removed.add_to(rows, Some(carry));
+        *own_totals = carry.add_to(rows, |_| true);
         reader.log_problems();
         if rows.len() > next {
             *generation = None;
@@ -101,5 +117,33 @@ fn read_counters(places: &[Place], rows: &mut [Series]) {
         if let (Place::Counter(address), Value::Count(total)) = (place, &mut row.total) {
             *total = address.total();
         }
+    }
+}
+
+/// The place of a program that scrapes without keeping a reader.
+struct LastScrape(ReaderLock<Option<Arc<Bookmark>>>);
+
+impl Default for LastScrape {
+    fn default() -> Self {
+        Self(ReaderLock::new(None))
+    }
+}
+
+impl Registry {
+    /// A snapshot in which a series that was created again since the last call goes on counting.
+    pub(crate) fn scrape(&self) -> Snapshot {
+        let last = self.extension::<LastScrape>();
+        let mut last = last.0.lock();
+        // It never reads, so a custom metric's share for it would only grow.
+        let open = || self.reader_where(|id| id.kind() != Kind::Custom).bookmark();
+        let progress = &last.get_or_insert_with(open).progress;
+        let removed = progress.removed_rows.lock().take_where(|_| true);
+        progress.removed_rows.lock().spare_existing_series();
+        let mut snapshot = self.snapshot();
+        let (live, mut carry) = (snapshot.series.len(), progress.carry.lock());
+        removed.add_to(&mut snapshot.series, Some(&mut carry));
+        carry.add_to(&mut snapshot.series, |_| true);
+        snapshot.series.truncate(live);
+        snapshot
     }
 }

@@ -1,5 +1,6 @@
 //! What a reporter is given: once when it opens, and with each report.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -96,10 +97,25 @@ impl Context {
 
     /// A new reader of the series that pass the reporter's filters.
     pub fn reader(&self) -> Reader {
+        self.registry.reader_where(self.filter())
+    }
+
+    pub(crate) fn filter(&self) -> impl Fn(&SeriesId) -> bool + Send + Sync + 'static {
         // The registry keeps this closure, so holding the context here would be a reference cycle.
         let profile = Arc::clone(&self.profile);
-        self.registry
-            .reader_where(move |id: &SeriesId| profile.filter.accepts(id))
+        move |id| profile.filter.accepts(id)
+    }
+
+    /// Unless `has_had_time`, only of rules that have left every report empty.
+    pub(crate) fn warn_of_idle_rules(&self, has_had_time: bool) {
+        for warning in (self.profile.filter).idle_rules(|| self.registry.ids(), has_had_time) {
+            self.warn(warning);
+        }
+    }
+
+    /// Logs a doubt about the reporter's settings.
+    pub(crate) fn warn(&self, doubt: impl Display) {
+        (self.registry).warn(format!("reporter `{}`: {doubt}", self.name));
     }
 
     #[cfg(feature = "admin")]
@@ -108,13 +124,21 @@ impl Context {
     }
 }
 
+/// Why a report is made.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Occasion {
+    Scheduled,
+    Flush,
+    Last,
+}
+
 /// One interval, as a [`Reporter`](super::Reporter) gets it.
 #[derive(Clone, Copy, Debug)]
 pub struct Batch<'a> {
     context: &'a Context,
     snapshot: &'a Snapshot,
     interval: Duration,
-    scheduled: bool,
+    occasion: Occasion,
 }
 
 impl<'a> Batch<'a> {
@@ -122,13 +146,13 @@ impl<'a> Batch<'a> {
         context: &'a Context,
         snapshot: &'a Snapshot,
         interval: Duration,
-        scheduled: bool,
+        occasion: Occasion,
     ) -> Self {
         Self {
             context,
             snapshot,
             interval,
-            scheduled,
+            occasion,
         }
     }
 
@@ -159,6 +183,14 @@ impl<'a> Batch<'a> {
 
     /// False for the part interval of a flush or of shutdown.
     pub fn is_scheduled(&self) -> bool {
-        self.scheduled
+        self.occasion == Occasion::Scheduled
+    }
+
+    /// Whether no later batch will hold these series, because reporting or the process is ending.
+    ///
+    /// Metrics with an interval of their own come in batches of their own, so the last report may
+    /// be several batches, each of which says so. [`close`](super::Reporter::close) follows them.
+    pub fn is_last(&self) -> bool {
+        self.occasion == Occasion::Last
     }
 }

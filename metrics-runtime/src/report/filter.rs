@@ -1,8 +1,12 @@
 //! Decides which series a reporter sees, by rules in Flink's syntax.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::{Settings, kind};
 use crate::data::{SeriesId, glob_matches};
 use crate::error::Error;
+use crate::settings::quoted;
 use crate::sync::Lock;
 
 #[derive(Debug)]
@@ -46,9 +50,47 @@ impl Filter {
             fits(&rule.scopes, &scope)
         };
         // Flink reads a dot as any character, so rules with dots work there under any delimiter.
-        fits(&rule.kinds, kind::name(id.kind()))
+        let matches = fits(&rule.kinds, kind::name(id.kind()))
             && fits(&rule.names, id.leaf())
-            && (scope_fits('.') || (self.delimiter != '.' && scope_fits(self.delimiter)))
+            && (scope_fits('.') || (self.delimiter != '.' && scope_fits(self.delimiter)));
+        if matches {
+            rule.has_matched.store(true, Relaxed);
+        }
+        matches
+    }
+
+    /// A warning for each rule that has matched no series, past or `present`. A short run may
+    /// not have met all its series, so unless `has_had_time` they come only if it reported none.
+    pub(super) fn idle_rules(
+        &self,
+        present: impl FnOnce() -> Vec<SeriesId>,
+        has_had_time: bool,
+    ) -> Vec<String> {
+        let includes = self.includes.as_deref().unwrap_or_default();
+        let excludes = if has_had_time {
+            &self.excludes[..]
+        } else {
+            &[]
+        };
+        let mut idle = Vec::new();
+        idle.extend(includes.iter().map(|rule| ("filter.includes", rule)));
+        idle.extend(excludes.iter().map(|rule| ("filter.excludes", rule)));
+        idle.retain(|(_, rule)| !rule.has_matched.load(Relaxed));
+        let ids = if idle.is_empty() {
+            Vec::new()
+        } else {
+            present()
+        };
+        // `accepts` stops at the first rule that decides, so the others have not met every series.
+        idle.retain(|(_, rule)| !ids.iter().any(|id| self.matches(rule, id)));
+        if !has_had_time && (ids.is_empty() || idle.len() < includes.len()) {
+            return Vec::new();
+        }
+        let warning = |(key, rule): (&str, &Rule)| {
+            let (text, hint) = (quoted(&rule.text), rule.hint());
+            format!("the rule {text} in `{key}` has matched nothing so far; {hint}")
+        };
+        idle.into_iter().map(warning).collect()
     }
 }
 
@@ -83,6 +125,8 @@ struct Rule {
     scopes: Vec<String>,
     names: Vec<String>,
     kinds: Vec<String>,
+    text: String,
+    has_matched: AtomicBool,
 }
 
 impl Rule {
@@ -104,6 +148,8 @@ impl Rule {
             scopes: alternatives(),
             names: alternatives(),
             kinds: alternatives(),
+            text: text.to_owned(),
+            has_matched: AtomicBool::new(false),
         };
         if text.is_empty() || parts.next().is_some() {
             return Err("expected scope, scope:name or scope:name:type".into());
@@ -121,5 +167,19 @@ impl Rule {
             }
         }
         Ok(rule)
+    }
+
+    /// The likeliest reason why it matches nothing.
+    fn hint(&self) -> &'static str {
+        if self
+            .text
+            .contains(['“', '”', '„', '‘', '’', '«', '»', '"', '\''])
+        {
+            "its quotation marks count as part of the name"
+        } else if self.text.contains(['[', '(', '\\', '?', '+', '^', '$']) {
+            "it is no regular expression: only `*` and `,` are special"
+        } else {
+            "the form is `scope:name`, as in `shop.db:load`"
+        }
     }
 }

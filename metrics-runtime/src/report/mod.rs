@@ -19,7 +19,7 @@ pub(crate) mod timestamp;
 pub(crate) mod units;
 
 pub use context::{Batch, Context};
-pub(crate) use context::{Profile, Shared};
+pub(crate) use context::{Occasion, Profile, Shared};
 pub use naming::Naming;
 pub use reporter::{Reporter, Schedule};
 pub use task::Task;

@@ -7,6 +7,8 @@ use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::fork::ForkGuard;
+
 thread_local! {
     static DEPTH: Cell<u32> = const { Cell::new(0) };
 }
@@ -41,6 +43,7 @@ pub(crate) struct Lock<T>(Mutex<T>);
 pub(crate) struct Guard<'a, T> {
     guard: MutexGuard<'a, T>,
     _reentry: ReentryGuard,
+    _fork: ForkGuard,
 }
 
 impl<T> Lock<T> {
@@ -50,10 +53,11 @@ impl<T> Lock<T> {
 
     #[inline]
     pub(crate) fn lock(&self) -> Guard<'_, T> {
-        let _reentry = ReentryGuard::enter();
+        let (_fork, _reentry) = (ForkGuard::enter(), ReentryGuard::enter());
         Guard {
             guard: self.0.lock().unwrap_or_else(PoisonError::into_inner),
             _reentry,
+            _fork,
         }
     }
 }

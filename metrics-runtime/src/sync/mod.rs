@@ -1,5 +1,6 @@
 //! Concurrency primitives, and the switch between the real ones and loom's.
 
+pub(crate) mod fork;
 mod lock;
 pub(crate) mod modelled;
 mod reader_lock;

@@ -50,7 +50,7 @@ pub(super) fn overrides(
             }
             continue;
         }
-        if !SECTIONS.contains(&section) {
+        if !SECTIONS.contains(&section) && name != "REPORT_ON_SIGNALS" {
             let near = nearest(section, SECTIONS.into_iter().chain(["CONFIG"]));
             if let Some(near) = near.filter(|_| name != "CONFIG") {
                 let name = printable(&name);

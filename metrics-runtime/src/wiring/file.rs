@@ -38,7 +38,43 @@ fn entries(mut source: Source, findings: &mut Findings) -> Result<Vec<Entry>, Er
         let why = format!("{} is ignored; did you mean `metrics`?", quoted(&field.key));
         findings.notices.push(field.error(why).to_string());
     }
+    let before = std::iter::once(None).chain(fields.iter().map(Some));
+    for (field, before) in fields.iter().zip(before) {
+        if has_lost_indentation(field, before) {
+            let key = quoted(&field.key);
+            let why = format!("{key} is ignored, because it is not under `metrics`; indent it?");
+            findings.notices.push(field.error(why).to_string());
+        }
+    }
     Ok(entries)
+}
+
+/// Other keys may be the program's own, so this takes one that looks like ours, or that follows
+/// a heading of ours which it has left empty.
+fn has_lost_indentation(field: &Field, before: Option<&Field>) -> bool {
+    let flat = |field: &Field| {
+        let mut entries = Vec::new();
+        field.flatten("", &mut entries);
+        entries
+    };
+    let gives_type = || {
+        let is_type = |entry: &Entry| entry.key.ends_with(".type") || entry.key.ends_with(".class");
+        flat(field).iter().any(is_type)
+    };
+    let above = (before.filter(|before| section(before) == "metrics"))
+        .and_then(|before| flat(before).pop());
+    let is_heading = |entry: &Entry| {
+        let rest = entry.key.strip_prefix("metrics").unwrap_or_default();
+        entry.is_blank() && matches!(rest, "" | ".reporter" | ".alarms" | ".scope" | ".task")
+    };
+    match section(field) {
+        "metrics" => false,
+        "reporter" | "reporters" if gives_type() => true,
+        "reporter" | "reporters" | "alarms" | "shutdown-timeout" | "report-on-signals" => {
+            above.is_some()
+        }
+        _ => above.as_ref().is_some_and(is_heading),
+    }
 }
 
 fn section(field: &Field) -> &str {

@@ -13,7 +13,7 @@ mod types;
 
 #[cfg(feature = "serde")]
 pub use embedded::Config;
-pub(crate) use plan::{MIN_INTERVAL, Plan, Planned, Request};
+pub(crate) use plan::{MIN_INTERVAL, Plan, Planned, Recipe, Request};
 pub use reporter::ReporterConfig;
 pub(crate) use reporter::duration_text;
 pub(crate) use sources::Source;

@@ -34,6 +34,8 @@ pub(crate) struct Request {
 pub(crate) struct Plan {
     pub(crate) reporters: Vec<Planned>,
     pub(crate) shutdown_timeout: Duration,
+    #[cfg(feature = "signals")]
+    pub(crate) report_on_signals: bool,
     pub(crate) findings: Findings,
 }
 
@@ -42,10 +44,26 @@ pub(crate) struct Planned {
     pub(crate) reporter: Box<dyn Reporter>,
     /// The pipeline reads nothing for it, so it gets no notices and only empty batches.
     pub(crate) reads_for_itself: bool,
+    /// None for a reporter of the program's own, of which two may differ unseen.
+    pub(crate) recipe: Option<Recipe>,
     pub(crate) interval: Duration,
     pub(crate) profile: Profile,
     /// For placing an error in opening it.
     pub(crate) settings: Settings,
+}
+
+/// The keys that bear on a reporter. Two with the same ones would send the same to the same place.
+#[derive(PartialEq)]
+pub(crate) struct Recipe(BTreeMap<String, Raw>);
+
+impl Recipe {
+    fn of(name: &str, entries: &[Entry]) -> Self {
+        let own = format!("metrics.reporter.{name}.");
+        let prefixes = [&own, "metrics.interval", "metrics.scope", "metrics.task"];
+        let bearing = (entries.iter())
+            .filter(|entry| prefixes.iter().any(|prefix| entry.key.starts_with(prefix)));
+        Self((bearing.map(|entry| (entry.key.clone(), entry.value.clone()))).collect())
+    }
 }
 
 /// What all reporters have in common.
@@ -69,16 +87,18 @@ impl Request {
 
     pub(crate) fn plan(mut self) -> Plan {
         let sources = std::mem::take(&mut self.sources);
-        let root = with_default_reporter(sources::gather(sources, &mut self.findings));
+        let entries = with_default_reporter(sources::gather(sources, &mut self.findings));
+        let root = Settings::new(entries.clone());
         let metrics = root.section("metrics");
         metrics.ignore(flink::IGNORED);
         let common = self.common(&metrics);
         let timeout = self.findings.note(duration(&metrics, "shutdown-timeout"));
+        let _on_signals = self.findings.note(report_on_signals(&metrics));
 
         let mut reporters = Vec::new();
         for name in self.enabled_names(&metrics) {
             let settings = metrics.section(&format!("reporter.{name}"));
-            let planned = self.reporter(&settings, &common);
+            let planned = self.reporter(&settings, &common, Recipe::of(&name, &entries));
             reporters.extend(
                 self.findings
                     .note(planned.map_err(|error| settings.place(error))),
@@ -94,6 +114,8 @@ impl Request {
         Plan {
             reporters,
             shutdown_timeout: timeout.flatten().unwrap_or(DEFAULT_SHUTDOWN_TIMEOUT),
+            #[cfg(feature = "signals")]
+            report_on_signals: _on_signals.unwrap_or(false),
             findings: self.findings,
         }
     }
@@ -158,15 +180,20 @@ impl Request {
         names
     }
 
-    fn reporter(&mut self, settings: &Settings, common: &Common) -> Result<Planned, Error> {
+    fn reporter(
+        &mut self,
+        settings: &Settings,
+        common: &Common,
+        recipe: Recipe,
+    ) -> Result<Planned, Error> {
         let name = settings.name();
         check_name(name).map_err(Error::new)?;
         let interval = interval(settings)?.or(common.interval);
         let profile = Profile::parse(&common.shared, settings)?;
         let type_key = TYPE_KEYS.into_iter().find(|key| settings.contains(key));
-        let (reporter, reads_for_itself) = match (self.in_code.remove(name).flatten(), type_key) {
+        let (reporter, built_in) = match (self.in_code.remove(name).flatten(), type_key) {
             (None, _) => self.types.create(settings)?,
-            (Some(instance), None) => (instance, false),
+            (Some(instance), None) => (instance, None),
             (Some(_), Some(key)) => {
                 return Err(settings.invalid(key, "the program supplies a reporter of this name"));
             }
@@ -175,7 +202,8 @@ impl Request {
         Ok(Planned {
             name: name.to_owned(),
             reporter,
-            reads_for_itself,
+            reads_for_itself: built_in == Some("prometheus"),
+            recipe: built_in.map(|_| recipe),
             interval: interval.unwrap_or(match type_key {
                 Some("class" | "factory.class") => flink::DEFAULT_INTERVAL,
                 _ => DEFAULT_INTERVAL,
@@ -201,6 +229,7 @@ impl Request {
             name: "alarms".to_owned(),
             reporter,
             reads_for_itself: true,
+            recipe: None,
             interval: common.interval.unwrap_or(DEFAULT_INTERVAL),
             profile: Profile::parse(&common.shared, &Settings::new([]))?,
             settings: settings.clone(),
@@ -227,7 +256,7 @@ impl Request {
 }
 
 /// Drops empty section headings, and adds the log reporter if no other is configured.
-fn with_default_reporter(mut entries: Vec<Entry>) -> Settings {
+fn with_default_reporter(mut entries: Vec<Entry>) -> Vec<Entry> {
     entries.retain(|entry| {
         let section = entry.key.strip_prefix("metrics.");
         let is_heading = entry.key == "metrics" || section.is_some_and(|s| SECTIONS.contains(&s));
@@ -242,7 +271,7 @@ fn with_default_reporter(mut entries: Vec<Entry>) -> Settings {
             Raw::Text("log".into()),
         ));
     }
-    Settings::new(entries)
+    entries
 }
 
 fn check_name(name: &str) -> Result<(), String> {
@@ -273,8 +302,23 @@ fn interval(settings: &Settings) -> Result<Option<Duration>, Error> {
     }
 }
 
+fn report_on_signals(metrics: &Settings) -> Result<bool, Error> {
+    const KEY: &str = "report-on-signals";
+    match metrics.flag(KEY)?.unwrap_or(false) {
+        true if !cfg!(feature = "signals") => {
+            Err(metrics.invalid(KEY, super::types::feature_is_off("signals")))
+        }
+        is_on => Ok(is_on),
+    }
+}
+
 fn unknown_key(entry: &Entry) -> Error {
-    const KEYS: [&str; 3] = ["reporters", "interval", "shutdown-timeout"];
+    const KEYS: [&str; 4] = [
+        "reporters",
+        "interval",
+        "shutdown-timeout",
+        "report-on-signals",
+    ];
     let Some(key) = entry.key.strip_prefix("metrics.") else {
         return entry.error("expected a key of the form `metrics.<key>`");
     };

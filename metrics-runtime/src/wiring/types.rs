@@ -47,9 +47,12 @@ impl Types {
         self.own.insert(0, (name, factory));
     }
 
-    /// Creates, without opening it, the reporter that `settings` describe. Also says whether it
-    /// reads for itself, and has no use for notices.
-    pub(super) fn create(&self, settings: &Settings) -> Result<(Box<dyn Reporter>, bool), Error> {
+    /// Creates, without opening it, the reporter that `settings` describe. Also names its type, if
+    /// that is a built-in one.
+    pub(super) fn create(
+        &self,
+        settings: &Settings,
+    ) -> Result<(Box<dyn Reporter>, Option<&str>), Error> {
         let mut chosen = None;
         for key in TYPE_KEYS {
             let name = settings.parse::<String>(key)?;
@@ -61,7 +64,7 @@ impl Types {
         let created = catch_unwind(AssertUnwindSafe(|| factory(settings)));
         let reporter = created.map_err(|_| Error::new("creating the reporter panicked"))??;
         let is_built_in = self.own.iter().all(|(own, _)| own != name);
-        Ok((reporter, is_built_in && name == "prometheus"))
+        Ok((reporter, is_built_in.then_some(name)))
     }
 
     fn find(&self, name: &str, is_class: bool) -> Result<(&str, &Factory), String> {

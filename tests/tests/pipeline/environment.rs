@@ -139,3 +139,42 @@ metrics.reporter.b: {type: log, destination: stderr}
     let (succeeded, log) = run(config, &[CONFIG, ("STUCK_LOGGER", "1")]);
     assert!(succeeded && log.matches("count=3").count() == 1, "{log}");
 }
+
+#[test]
+fn a_block_that_has_lost_its_indentation_is_pointed_out() {
+    for (config, line) in [
+        (
+            "metrics:\n  interval: 5 s\nreporter:\n  f:\n    type: log\n",
+            3,
+        ),
+        ("reporter.f.type: log\nmetrics.interval: 5 s\n", 1),
+        ("metrics:\n  reporter:\nf:\n  type: log\n", 3),
+        ("metrics:\ninterval: 5 s\n", 2),
+    ] {
+        let (succeeded, log) = run(config, &[CONFIG]);
+        let is_placed = log.contains(&format!("m.yml:{line}: "));
+        assert!(
+            succeeded && is_placed && log.contains("not under `metrics`"),
+            "{log}"
+        );
+    }
+    let (_, log) = run(
+        "reporter: Ada\nmetrics.interval: 5 s\ntask: build\n",
+        &[CONFIG],
+    );
+    assert!(!log.contains("ignored"), "{log}");
+}
+
+#[test]
+fn the_clock_switch_is_checked() {
+    assert!(
+        !run("", &[("METERTREE_CLOCK", "system")])
+            .1
+            .contains("CLOCK")
+    );
+    assert!(
+        run("", &[("METERTREE_CLOCK", "off")])
+            .1
+            .contains("METERTREE_CLOCK is ignored")
+    );
+}

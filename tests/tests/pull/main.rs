@@ -10,3 +10,4 @@ mod fixtures;
 mod http;
 mod jolokia;
 mod server;
+mod totals;

@@ -183,3 +183,30 @@ fn bad_keys_are_named() {
         assert!(error.contains(key) && error.contains(reason), "{error}");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn idle_clients_leave_the_program_its_file_descriptors() {
+    use metertree_tests::process::{fork, in_own_process, limit, run};
+
+    let Some(mut test) = in_own_process(|| {
+        let served = served(&[("timeout", "10 min")]);
+        let open_files = |pid| {
+            std::fs::read_dir(format!("/proc/{pid}/fd"))
+                .unwrap()
+                .count()
+        };
+        let (server, before) = (std::process::id(), open_files(std::process::id()));
+        limit(libc::RLIMIT_NOFILE, 64);
+        let clients = fork(|| {
+            let _idle = [(); 40].map(|()| Connection::to(served.port));
+            assert_eq!(get(served.port, "/metrics").status, 200);
+            assert!(open_files(server) <= before + 5);
+        });
+        assert!(clients.success());
+    }) else {
+        return;
+    };
+    let (_, log) = run(&mut test);
+    assert_eq!(log.matches("limit of 4 connections").count(), 1, "{log}");
+}

@@ -73,6 +73,27 @@ fn a_report_larger_than_the_limit_is_split_between_lines() {
 }
 
 #[test]
+fn a_size_meant_as_megabytes_is_questioned_and_cuts_no_report() {
+    let Some(mut test) = metertree_tests::process::in_own_process(|| {
+        let program = Program::new();
+        (0..50).for_each(|n| program.root.counter(format!("c{n}")).add(1));
+        drop(program.start(&[JSON, ("rotate.size", "100")]));
+        let files = file_names(&program).into_iter();
+        let all: String = files
+            .map(|it| read(&program.folder.path().join(it)))
+            .collect();
+        assert_eq!(column(&all, "count"), [1; 50]);
+    }) else {
+        return;
+    };
+    let (_, log) = metertree_tests::process::run(&mut test);
+    assert!(
+        log.contains("write `100 MB`") && log.contains("one report is larger"),
+        "{log}"
+    );
+}
+
+#[test]
 fn zero_keeps_no_old_file_or_never_rotates() {
     let program = Program::new();
     count_up_to(

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use metertree_tests::allocator::allocations;
+use metertree_tests::process::{in_own_process, run};
 
 use crate::{Program, parse_lines};
 
@@ -120,4 +121,46 @@ fn judging_a_series_allocates_nothing() {
         allocations(|| pipeline.flush().unwrap())
     };
     assert_eq!(allocations_with(1_000), allocations_with(1));
+}
+
+fn warnings_after(minutes: u32, keys: &[(&str, &str)]) -> Option<Vec<String>> {
+    let mut test = in_own_process(|| {
+        let program = Program::new();
+        let mut pipeline = program.start(keys);
+        program.root.counter("queue.lag").inc();
+        program.root.counter("brief.hits").inc();
+        program.root.remove("brief.hits");
+        (0..minutes).for_each(|_| program.pass_a_minute(&mut pipeline));
+    })?;
+    Some(run(&mut test).1.lines().map(str::to_owned).collect())
+}
+
+#[test]
+fn a_rule_that_matches_nothing_is_quoted_once() {
+    let keys = [
+        ("filter.includes", "queue;*:lag;brief;*:[Ll]ag"),
+        ("filter.excludes", "“queue”"),
+    ];
+    if let Some(warnings) = warnings_after(10, &keys) {
+        let [pattern, quotes] = &warnings[..] else {
+            panic!("{warnings:?}");
+        };
+        assert!(pattern.contains("*:[Ll]ag") && pattern.contains("no regular expression"));
+        assert!(quotes.contains("“queue”") && quotes.contains("quotation marks"));
+    }
+}
+
+#[test]
+fn a_short_run_is_told_if_its_rules_left_the_report_empty() {
+    if let Some(warnings) = warnings_after(0, &[("filter.includes", "*:[Ll]ag")]) {
+        assert!(warnings.len() == 1 && warnings[0].contains("*:[Ll]ag"));
+    }
+}
+
+#[test]
+fn a_short_run_need_not_meet_every_series() {
+    let keys = [("filter.includes", "queue;rare"), ("filter.excludes", "x")];
+    if let Some(warnings) = warnings_after(2, &keys) {
+        assert_eq!(warnings, [""; 0]);
+    }
 }

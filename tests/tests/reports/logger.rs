@@ -1,12 +1,14 @@
 //! Reports without a `path`. A process has one logger, so each test runs in its own.
 
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use log::{LevelFilter, Log, Metadata, Record};
 use metertree::report::{Batch, Reporter};
 use metertree::{Counter, Error, Family, ReporterConfig, Spec};
+use metertree_tests::peers::wait_for;
 use metertree_tests::problems;
-use metertree_tests::process::{in_own_process, run};
+use metertree_tests::process::{alone, in_own_process, run};
 
 use crate::Program;
 
@@ -126,6 +128,69 @@ fn a_failure_is_logged_once_although_other_intervals_have_nothing_to_send() {
     };
     let (_, log) = run(&mut test);
     assert_eq!(log.matches("it is down").count(), 1, "{log}");
+}
+
+#[test]
+fn a_logger_that_hides_warnings_causes_one_notice_with_the_first() {
+    let Some(mut test) = in_own_process(|| {
+        install(LevelFilter::Error, LevelFilter::Debug);
+        for name in ["first", "second"] {
+            let _clash = (
+                metertree::root().counter(name),
+                metertree::root().timer(name),
+            );
+        }
+        drop(
+            metertree::builder()
+                .set("metrics.reporters", "none")
+                .manual(),
+        );
+    }) else {
+        return;
+    };
+    let (_, err) = run(&mut test);
+    assert_eq!(err.lines().count(), 1, "{err}");
+    let [advice, first] = ["RUST_LOG=metertree=warn", "first is already a counter"];
+    assert!(err.contains(advice) && err.contains(first), "{err}");
+}
+
+#[test]
+fn a_snapshot_inside_a_log_statement_does_not_enter_the_logger_again() {
+    static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+    struct Locking;
+
+    impl Log for Locking {
+        fn enabled(&self, _: &Metadata<'_>) -> bool {
+            true
+        }
+
+        fn log(&self, record: &Record<'_>) {
+            let mut lines = LINES.lock().unwrap();
+            lines.push(record.args().to_string());
+        }
+
+        fn flush(&self) {}
+    }
+
+    struct SeriesCount;
+
+    impl std::fmt::Display for SeriesCount {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            metertree::snapshot().iter().count().fmt(f)
+        }
+    }
+
+    alone(|| {
+        log::set_logger(&Locking).unwrap();
+        log::set_max_level(LevelFilter::Info);
+        let _clash = (metertree::root().counter("n"), metertree::root().timer("n"));
+        std::thread::spawn(|| log::info!("{SeriesCount} series"));
+        let lines = wait_for("both lines", || {
+            Some(LINES.try_lock().ok()?.clone()).filter(|lines| lines.len() == 2)
+        });
+        assert!(lines[0] == "2 series" && lines[1].contains("already a counter"));
+    });
 }
 
 /// On the real clock, since a manual one does the sampling itself.

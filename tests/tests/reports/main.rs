@@ -9,6 +9,8 @@ mod logger;
 mod sample;
 #[cfg(unix)]
 mod special_paths;
+#[cfg(target_os = "linux")]
+mod write_signals;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};

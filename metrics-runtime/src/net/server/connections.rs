@@ -1,11 +1,18 @@
 //! The open connections of one server, and which of them gives way when it is full.
 
 use std::net::{Shutdown, TcpStream};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
+use std::thread;
+use std::time::{Duration, Instant};
 
+use crate::os;
 use crate::sync::Lock;
 
 const MAX_CONNECTIONS: usize = 64;
+/// One server takes at most one in so many of the files that the process may open.
+const SHARE_OF_FILES: usize = 16;
+/// How long a newcomer waits for the socket of one that gave way to be closed.
+const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
 /// The most that slow readers may hold in memory together, besides the largest response.
 const MAX_UNSENT_BYTES: usize = 64 * 1024 * 1024;
 
@@ -28,6 +35,8 @@ struct Connection {
 struct Pool {
     /// Ordered by when each entered its stage, the longest ago first.
     open: Vec<Connection>,
+    /// Disconnected, but their threads may still hold the descriptors.
+    evicted: Vec<Weak<TcpStream>>,
     closed: bool,
 }
 
@@ -43,8 +52,11 @@ impl Pool {
         let Some(index) = self.open.iter().position(|open| matches(open.stage)) else {
             return false;
         };
+        let stream = self.open.remove(index).stream;
         // It fails only if the client has left already.
-        let _ = self.open.remove(index).stream.shutdown(Shutdown::Both);
+        let _ = stream.shutdown(Shutdown::Both);
+        self.evicted.retain(|stream| stream.strong_count() > 0);
+        self.evicted.push(Arc::downgrade(&stream));
         true
     }
 
@@ -67,13 +79,34 @@ fn is_sending(stage: Stage) -> bool {
     matches!(stage, Stage::Sending(_))
 }
 
+/// The program may change its limit on open files at any time.
+pub(super) fn limit() -> usize {
+    let share = os::open_file_limit().map(|files| files / SHARE_OF_FILES);
+    share.map_or(MAX_CONNECTIONS, |share| share.clamp(2, MAX_CONNECTIONS))
+}
+
 impl Connections {
+    pub(super) fn is_full(&self) -> bool {
+        self.state.lock().open.len() >= limit()
+    }
+
+    /// Keeps a burst of clients from piling up descriptors faster than threads close them.
+    pub(super) fn await_evicted(&self) {
+        let (evicted, begun) = (
+            std::mem::take(&mut self.state.lock().evicted),
+            Instant::now(),
+        );
+        while evicted.iter().any(|it| it.strong_count() > 0) && begun.elapsed() < CLOSE_PATIENCE {
+            thread::sleep(Duration::from_micros(200));
+        }
+    }
+
     /// Takes in a new connection. When the server is full the one that has stalled longest
     /// gives way, so that stalled clients cannot lock a scraper out.
     pub(super) fn admit(&self, stream: &Arc<TcpStream>) -> bool {
         let mut state = self.state.lock();
         let admitted = !state.closed
-            && (state.open.len() < MAX_CONNECTIONS
+            && (state.open.len() < limit()
                 || state.evict(|stage| stage == Stage::Receiving)
                 || state.evict(is_sending));
         if admitted {

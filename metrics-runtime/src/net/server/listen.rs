@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use super::{Request, Response, Server};
@@ -76,8 +76,16 @@ impl Listen {
         reporter: &str,
         handler: impl Fn(&Request) -> Response + Send + Sync + 'static,
     ) -> Result<Listening, Error> {
+        let (weak, name, warned) = (registry.downgrade(), reporter.to_owned(), Once::new());
+        let on_full = move |limit| {
+            let warning = format!(
+                "reporter `{name}` has reached its limit of {limit} connections (64, or a \
+                 sixteenth of `ulimit -n` if that is less); the one idle for longest gives way"
+            );
+            warned.call_once(|| _ = weak.upgrade().map(|registry| registry.warn(warning)));
+        };
         let server = (self.bind())
-            .and_then(|listener| Server::spawn(listener, self.timeout, handler))
+            .and_then(|listener| Server::spawn(listener, self.timeout, handler, on_full))
             .map_err(|why| {
                 let (host, ports) = (&self.host, self.shown_ports());
                 Error::new(format!("cannot listen on {host:?}, port {ports}: {why}"))

@@ -34,6 +34,8 @@ struct Service {
     /// The time allowed for receiving a whole request, and again for sending its response.
     timeout: Duration,
     connections: Connections,
+    /// Is told the limit when a client finds the server full.
+    on_full: Box<dyn Fn(usize) + Send + Sync>,
 }
 
 /// A running server. Dropping it disconnects every client and frees the port.
@@ -49,12 +51,14 @@ impl Server {
         listener: TcpListener,
         timeout: Duration,
         handler: impl Fn(&Request) -> Response + Send + Sync + 'static,
+        on_full: impl Fn(usize) + Send + Sync + 'static,
     ) -> io::Result<Self> {
         let address = listener.local_addr()?;
         let service = Arc::new(Service {
             handler: Box::new(handler),
             timeout,
             connections: Connections::default(),
+            on_full: Box::new(on_full),
         });
         let (running, stopped) = mpsc::channel();
         let accepting = Arc::clone(&service);
@@ -93,10 +97,14 @@ impl Service {
                 Ok((stream, _)) => self.admit(Arc::new(stream)),
                 Err(_) => thread::sleep(ACCEPT_PAUSE),
             }
+            self.connections.await_evicted();
         }
     }
 
     fn admit(self: &Arc<Self>, stream: Arc<TcpStream>) {
+        if self.connections.is_full() {
+            (self.on_full)(connections::limit());
+        }
         if !self.connections.admit(&stream) {
             return;
         }

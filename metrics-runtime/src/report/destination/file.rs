@@ -1,14 +1,20 @@
 //! A regular file that rotates by size.
 
+use std::cell::Cell;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
+
+use crate::os::without_write_signals;
+use crate::report::Context;
 
 /// When a file is set aside, and how many of those are kept.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Rotation {
     pub(super) size: u64,
     pub(super) keep: u32,
+    /// The size is so small, and so bare, that megabytes may have been meant.
+    pub(super) lacks_unit: bool,
 }
 
 /// Opened anew for each report, so that it follows whatever an outside logrotate did in between:
@@ -19,15 +25,26 @@ pub(super) struct RotatingFile {
     rotation: Rotation,
     /// Whole lines that the disk has not taken yet.
     unwritten: Vec<u8>,
+    context: Context,
+    has_warned: Cell<bool>,
 }
 
 impl RotatingFile {
     /// Creates the file if it is missing, which also shows that it can be written.
-    pub(super) fn create(path: PathBuf, rotation: Rotation) -> io::Result<Self> {
+    pub(super) fn create(path: PathBuf, rotation: Rotation, context: &Context) -> io::Result<Self> {
+        if rotation.lacks_unit {
+            let size = rotation.size;
+            context.warn(format_args!(
+                "`rotate.size: {size}` means {size} bytes, so reports are soon rotated away; \
+                 for megabytes write `{size} MB`"
+            ));
+        }
         let file = Self {
             path,
             rotation,
             unwritten: Vec::new(),
+            context: context.clone(),
+            has_warned: Cell::new(false),
         };
         file.open()?;
         Ok(file)
@@ -41,7 +58,7 @@ impl RotatingFile {
     /// Writes the lines that an earlier, failed write left pending.
     pub(super) fn catch_up(&mut self) -> io::Result<()> {
         let mut written = 0;
-        let result = self.write_from(&mut written);
+        let result = without_write_signals(|| self.write_from(&mut written));
         self.unwritten = self.unwritten.split_off(written);
         result
     }
@@ -50,11 +67,20 @@ impl RotatingFile {
         // A file that cannot be renamed, such as one mounted into a container, grows past its
         // limit. That is an error, but no reason to stop reporting.
         let mut rotated = Ok(());
+        let mut files_filled = 0;
         while *written < self.unwritten.len() {
             let rest = &self.unwritten[*written..];
             let mut file = self.open()?;
             let length = self.end_last_line(&mut file)?;
-            let limit = if rotated.is_ok() {
+            // One more rotation would throw away the beginning of this very report.
+            let is_last_file = files_filled > self.rotation.keep;
+            if is_last_file && !self.has_warned.replace(true) {
+                self.context.warn(
+                    "one report is larger than all the files that `rotate.size` and `rotate.keep` \
+                     allow, so only the latest is kept",
+                );
+            }
+            let limit = if rotated.is_ok() && !is_last_file {
                 self.rotation.size
             } else {
                 u64::MAX
@@ -76,6 +102,7 @@ impl RotatingFile {
             let (taken, result) = write_counting(&mut file, lines);
             let complete = whole_lines(lines, taken).len();
             *written += complete;
+            files_filled += 1;
             // Take back half a line, unless someone else has written behind it.
             if complete < taken && file.metadata()?.len() == length + taken as u64 {
                 file.set_len(length + complete as u64)?;

@@ -14,13 +14,17 @@ use self::path::Target;
 use self::stream::Stream;
 use super::{Context, Settings};
 use crate::error::Error;
+use crate::os::without_write_signals;
 use crate::route::Route;
 
 const DEFAULT_ROTATION: Rotation = Rotation {
     size: 100 << 20,
     keep: 5,
+    lacks_unit: false,
 };
 const MAX_KEPT_FILES: u32 = 1000;
+/// Fewer bytes than this hold only a report or two.
+const LEAST_LIKELY_SIZE: u64 = 10_000;
 
 /// Takes reports, each a list of lines.
 ///
@@ -57,9 +61,9 @@ impl Destination {
         }))
     }
 
-    pub(crate) fn open(&mut self, _context: &Context) -> Result<(), Error> {
+    pub(crate) fn open(&mut self, context: &Context) -> Result<(), Error> {
         if let Kind::Unopened(path, rotation) = &self.0 {
-            self.0 = open_path(path, *rotation).map_err(cannot_write(path))?;
+            self.0 = open_path(path, *rotation, context).map_err(cannot_write(path))?;
         }
         Ok(())
     }
@@ -90,7 +94,7 @@ impl Destination {
     pub(crate) fn close(&mut self) -> Result<(), Error> {
         if let Kind::Logger = self.0 {
             // The program is about to end, and a buffering logger may not get another chance.
-            log::logger().flush();
+            without_write_signals(|| log::logger().flush());
         }
         self.ready()
     }
@@ -110,7 +114,12 @@ fn rotation(settings: &Settings, has_path: bool) -> Result<Rotation, Error> {
     if keep.is_some_and(|keep| keep > MAX_KEPT_FILES) {
         return Err(settings.invalid("rotate.keep", format!("the most is {MAX_KEPT_FILES}")));
     }
+    let is_bare = matches!(
+        settings.parse::<u64>("rotate.size"),
+        Ok(Some(1..LEAST_LIKELY_SIZE))
+    );
     Ok(Rotation {
+        lacks_unit: is_bare,
         size: if size == Some(0) {
             u64::MAX
         } else {
@@ -120,12 +129,12 @@ fn rotation(settings: &Settings, has_path: bool) -> Result<Rotation, Error> {
     })
 }
 
-fn open_path(path: &Path, rotation: Rotation) -> io::Result<Kind> {
+fn open_path(path: &Path, rotation: Rotation, context: &Context) -> io::Result<Kind> {
     let stream = match path::resolve(path)? {
         Target::Regular(file) => {
             return Ok(Kind::File(
                 path.to_owned(),
-                RotatingFile::create(file, rotation)?,
+                RotatingFile::create(file, rotation, context)?,
             ));
         }
         Target::StandardOutput => Stream::spawn(|| Ok(io::stdout())),

@@ -9,6 +9,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
+use crate::os::without_write_signals;
+
 /// How long one call waits for the other end.
 const PATIENCE: Duration = Duration::from_secs(1);
 
@@ -35,7 +37,8 @@ impl Stream {
             .spawn(move || {
                 let mut writer = None;
                 for lines in inbox {
-                    if outbox.send(write_lines(&mut writer, &open, lines)).is_err() {
+                    let result = without_write_signals(|| write_lines(&mut writer, &open, lines));
+                    if outbox.send(result).is_err() {
                         return;
                     }
                 }

@@ -8,6 +8,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::name::Stems;
+use crate::os::without_write_signals;
 
 const HASHED_ATTEMPTS: u8 = 16;
 
@@ -115,7 +116,7 @@ impl Folder {
             _ if ends_in_newline(&mut file)? => format!("{row}\n"),
             _ => format!("\n{row}\n"),
         };
-        file.write_all(text.as_bytes()).inspect_err(|_| {
+        without_write_signals(|| file.write_all(text.as_bytes())).inspect_err(|_| {
             // Half a number would read as a smaller one.
             let _ = file.set_len(length);
         })

@@ -13,7 +13,7 @@ use crate::{Reader, Registry};
 /// This names each series afresh. A [`Renderer`] that is kept is many times faster.
 pub fn render(registry: &Registry, format: Format) -> String {
     let (mut layout, mut text) = (Layout::new(Style::default()), String::new());
-    let snapshot = registry.snapshot();
+    let snapshot = registry.scrape();
     let rows = snapshot.iter().as_slice();
     arrange(&mut layout, registry, rows);
     write(&layout, rows, format, &mut text);

@@ -1,0 +1,99 @@
+//! Children of `fork` without `exec`.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use metertree::{Counter, Family, ReporterConfig, Spec};
+use metertree_tests::process::{alone, fork, in_own_process, run};
+
+use crate::endings::Prints;
+
+fn start() -> metertree::Reporting {
+    let reporter = ReporterConfig::instance("prints", Prints);
+    let builder = metertree::builder().shutdown_timeout(Duration::from_secs(600));
+    builder.reporter(reporter).start().unwrap()
+}
+
+#[test]
+fn each_process_reports_only_its_own_events() {
+    let Some(mut test) = in_own_process(|| {
+        let orders = metertree::root().counter("n");
+        let child = || {
+            orders.add(1);
+            start().until_exit();
+            orders.add(2);
+        };
+        orders.add(100);
+        assert!(fork(child).success());
+        let _reporting = start();
+        assert!(fork(child).success());
+        assert!(fork(|| {}).success());
+    }) else {
+        return;
+    };
+    let expected = [3, 3, 100].map(|count| format!("report n={count} last=true\n"));
+    assert_eq!(run(&mut test).1, expected.concat());
+}
+
+#[test]
+fn a_child_forgets_events_but_keeps_levels() {
+    alone(|| {
+        let root = metertree::root();
+        let (sizes, depth) = (root.histogram("sizes"), root.signed_counter("depth"));
+        (0..100).for_each(|size| sizes.record(size));
+        depth.add(4);
+        root.gauge("workers").set(8);
+        root.counter("gone").inc();
+        root.remove("gone");
+        let status = fork(|| {
+            sizes.record(7);
+            let seen = metertree::reader().get_value_and_reset();
+            let total = |name| seen.get(name).unwrap().total();
+            assert_eq!(total("sizes").count(), Some(1));
+            assert_eq!(total("depth").signed_count(), Some(4));
+            assert_eq!(total("workers").datum(), Some(&8.into()));
+            assert!(seen.get("gone").is_none());
+        });
+        assert!(status.success());
+    });
+}
+
+#[test]
+fn a_child_does_not_wait_for_its_parents_threads() {
+    alone(|| {
+        let mut reporting = Some(start());
+        let status = fork(|| {
+            let inherited = reporting.take().unwrap();
+            let error = inherited.flush().unwrap_err().to_string();
+            assert!(error.contains("parent process"), "{error}");
+            drop(inherited);
+        });
+        assert!(status.success());
+    });
+}
+
+#[test]
+fn a_child_inherits_no_lock_in_use() {
+    alone(|| {
+        let spec = Spec::new("puts").labels(["key"]);
+        let puts: Family<Counter> =
+            metertree::root().metric(spec.expire_after(Duration::from_secs(600)));
+        (0..200).for_each(|key| puts.with(key.to_string().as_str()).inc());
+        let is_done = AtomicBool::new(false);
+        let hung = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                while !is_done.load(Relaxed) {
+                    metertree::snapshot();
+                }
+            });
+            let child = || {
+                puts.with("new").inc();
+                assert_eq!(metertree::snapshot().iter().count(), 201);
+            };
+            let hung = (0..100).position(|_| !fork(child).success());
+            is_done.store(true, Relaxed);
+            hung
+        });
+        assert_eq!(hung, None);
+    });
+}
