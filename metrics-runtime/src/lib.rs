@@ -33,6 +33,7 @@
 //! | `config` (default) | `Builder::file`, `Builder::yaml` |
 //! | `signals` | `Builder::report_on_signals` |
 //! | `serde` | `Config`, `Builder::config` |
+//! | `read` | `data::Row::parse` and `find_in`, `data::MergedRows`, `data::SeenRows` |
 //! | `alarms` | The module `alarm`, `Builder::alarms` |
 //! | `admin`, `metrics`, `oal`, `process`, `prometheus`, `testing`, `tower`, `tracing` | The module of that name |
 //! | `admin` or `prometheus` | `Registry::local_addr` |

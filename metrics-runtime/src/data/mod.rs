@@ -27,6 +27,8 @@ mod distribution;
 )]
 pub(crate) mod number;
 mod path;
+#[cfg(feature = "report")]
+pub(crate) mod row;
 mod selector;
 mod slow_call;
 mod snapshot;
@@ -43,6 +45,10 @@ pub use datum::Datum;
 pub use distribution::Distribution;
 pub(crate) use number::Number;
 pub use path::{CallPath, PathCalls};
+#[cfg(feature = "report")]
+pub use row::Row;
+#[cfg(feature = "read")]
+pub use row::{MergedRows, RowError, SeenRows, Sighting};
 pub use selector::Selector;
 #[cfg(feature = "report")]
 pub(crate) use selector::glob_matches;

@@ -31,17 +31,18 @@ impl Selector {
 
     /// Whether the series fits the pattern.
     pub fn matches(&self, id: &SeriesId) -> bool {
-        glob_matches(&self.name, id.name())
-            && self.labels.iter().all(|(key, pattern)| {
-                let variable = || {
-                    id.variables()
-                        .find(|variable| variable.0 == key)
-                        .map(|variable| variable.1)
-                };
-                id.label(key)
-                    .or_else(variable)
-                    .is_some_and(|value| glob_matches(pattern, value))
-            })
+        let variable = |key: &str| Some(id.variables().find(|variable| variable.0 == key)?.1);
+        self.matches_name(id.name())
+            && self.matches_labels(|key| id.label(key).or_else(|| variable(key)))
+    }
+
+    pub(super) fn matches_name(&self, name: &str) -> bool {
+        glob_matches(&self.name, name)
+    }
+
+    pub(super) fn matches_labels<'a>(&self, value_of: impl Fn(&str) -> Option<&'a str>) -> bool {
+        (self.labels.iter())
+            .all(|(key, pattern)| value_of(key).is_some_and(|value| glob_matches(pattern, value)))
     }
 }
 

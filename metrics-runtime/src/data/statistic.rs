@@ -47,6 +47,14 @@ pub enum Statistic {
     Cancelled,
     /// A metered function's calls under way.
     InFlight,
+    /// The part of a function's time in which no measured callee was in progress.
+    SelfTime,
+    /// The part of its futures' time that was spent inside polls.
+    Busy,
+    /// The longest of those polls.
+    LongestPoll,
+    /// The age of its oldest call in progress.
+    Oldest,
 }
 
 /// What a statistic counts in, and whether it adds up over intervals.
@@ -87,8 +95,16 @@ const DEFINITIONS: &[Definition] = {
         (S::Panics, "panics", Events, |value| Some(value.calls()?.panics().into())),
         (S::Cancelled, "cancelled", Events, |value| Some(value.calls()?.cancelled().into())),
         (S::InFlight, "in_flight", Plain, |value| Some(value.calls()?.in_flight()?.into())),
+        (S::SelfTime, "self", Total, |value| value.calls()?.self_time().map(nanos)),
+        (S::Busy, "busy", Total, |value| value.calls()?.busy().map(nanos)),
+        (S::LongestPoll, "longest_poll", Level, |value| value.calls()?.longest_poll().map(nanos)),
+        (S::Oldest, "oldest", Level, |value| value.calls()?.oldest().map(nanos)),
     ]
 };
+
+fn nanos(time: Duration) -> Number {
+    Number::Int(time.as_nanos() as i128)
+}
 
 fn count(value: &Value) -> Option<Number> {
     match value {

@@ -55,8 +55,13 @@ pub(crate) fn is_unprintable(c: char) -> bool {
         || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}')
 }
 
-/// The text with unprintable characters written as `\n`, `\t` or `\u{1b}`.
-pub(crate) fn one_line(text: &str) -> Cow<'_, str> {
+/// The text with unprintable characters written as `\n`, `\t` or `\u{1b}`, so that a name
+/// cannot forge a line of a log or act on a terminal.
+///
+/// ```
+/// assert_eq!(metertree::report::one_line("a\nb"), r"a\nb");
+/// ```
+pub fn one_line(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return Cow::Borrowed(text);
     }

@@ -1,6 +1,7 @@
 //! What a reporter is given: once when it opens, and with each report.
 
 use std::fmt::Display;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -16,6 +17,18 @@ use crate::registry::{Reader, Registry};
 pub(crate) struct Shared {
     formats: ScopeFormats,
     task: Task,
+    run: Run,
+}
+
+/// Tells one start of reporting from all others, even where hosts and pids repeat, as they do in
+/// containers.
+#[derive(Clone, Copy, Debug)]
+struct Run(u64);
+
+impl Default for Run {
+    fn default() -> Self {
+        Self(RandomState::new().hash_one(()))
+    }
 }
 
 impl Shared {
@@ -24,6 +37,7 @@ impl Shared {
         Ok(Self {
             formats: ScopeFormats::parse(scope)?,
             task: Task::parse(task)?,
+            run: Run::default(),
         })
     }
 }
@@ -34,6 +48,7 @@ pub(crate) struct Profile {
     naming: Naming,
     filter: Filter,
     task: Task,
+    run: Run,
 }
 
 impl Profile {
@@ -42,6 +57,7 @@ impl Profile {
             naming: Naming::parse(&shared.formats, reporter)?,
             filter: Filter::parse(reporter, shared.formats.delimiter())?,
             task: shared.task.clone(),
+            run: shared.run,
         })
     }
 }
@@ -93,6 +109,11 @@ impl Context {
     /// Who is reporting.
     pub fn task(&self) -> &Task {
         &self.profile.task
+    }
+
+    /// The same for all reporters that were started together.
+    pub(crate) fn run(&self) -> u64 {
+        self.profile.run.0
     }
 
     /// A new reader of the series that pass the reporter's filters.
@@ -154,6 +175,10 @@ impl<'a> Batch<'a> {
             interval,
             occasion,
         }
+    }
+
+    pub(crate) fn context(&self) -> &'a Context {
+        self.context
     }
 
     /// The series that pass the reporter's filters, idle ones included.

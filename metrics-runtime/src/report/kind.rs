@@ -12,6 +12,14 @@ pub(crate) const NAMES: [&str; 6] = [
     "timer",
 ];
 
+/// The plainest of the kinds that have this name.
+#[cfg(feature = "read")]
+pub(crate) fn named(name: &str) -> Option<Kind> {
+    use Kind::{Counter, Function, Gauge, Histogram, Meter, Timer};
+    let kinds = [Counter, Function, Gauge, Histogram, Meter, Timer];
+    kinds.into_iter().find(|kind| self::name(*kind) == name)
+}
+
 pub(crate) fn name(kind: Kind) -> &'static str {
     match kind {
         Kind::Counter | Kind::SignedCounter => "counter",

@@ -7,6 +7,7 @@ mod context;
 pub(crate) mod decimal;
 pub(crate) mod destination;
 mod filter;
+pub(crate) mod json;
 pub(crate) mod kind;
 mod naming;
 mod reporter;
@@ -24,4 +25,5 @@ pub use naming::Naming;
 pub use reporter::{Reporter, Schedule};
 pub use task::Task;
 
+pub use crate::id::text::one_line;
 pub use crate::settings::{Secret, Settings};

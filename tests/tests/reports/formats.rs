@@ -13,7 +13,7 @@ const AWKWARD: [char; 18] = [
     '\u{202e}', '=', ',', '}', 'é', '😀',
 ];
 
-fn awkward_text(random: &mut fastrand::Rng) -> String {
+pub(crate) fn awkward_text(random: &mut fastrand::Rng) -> String {
     (0..random.usize(..12))
         .map(|_| random.choice(AWKWARD).unwrap())
         .collect()

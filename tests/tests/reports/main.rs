@@ -6,6 +6,8 @@ mod formats;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod logger;
+#[cfg(feature = "read")]
+mod rows;
 mod sample;
 #[cfg(unix)]
 mod special_paths;

@@ -33,12 +33,17 @@ pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
     };
     Ok(Box::new(LogReporter {
         format,
+        rows: match format {
+            Format::Json => json::Rows::from_settings(settings)?,
+            _ => json::Rows::default(),
+        },
         destination: Destination::from_settings(settings)?,
     }))
 }
 
 struct LogReporter {
     format: Format,
+    rows: json::Rows,
     destination: Destination,
 }
 
@@ -54,7 +59,7 @@ impl Reporter for LogReporter {
     fn report(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
         let lines = match self.format {
             Format::Text => text::lines(batch, !self.destination.adds_time()),
-            Format::Json => json::lines(batch),
+            Format::Json => self.rows.lines(batch),
             Format::Storm => storm::lines(batch),
         };
         self.destination.write(&lines)

@@ -1,0 +1,14 @@
+//! The JSON form of a [`Row`](crate::data::Row). Users store these lines: never change or remove a
+//! field, only add.
+
+mod buckets;
+#[cfg(feature = "read")]
+mod find;
+#[cfg(feature = "read")]
+mod read;
+#[cfg(feature = "read")]
+mod scalars;
+mod syntax;
+mod write;
+
+const VERSION: u64 = 1;
