@@ -60,7 +60,11 @@ fn measured_shop() -> Router {
         .route("/items/{id}/orders", post(order_item))
         .route("/slow", get(slow))
         .route("/broken", get(broken))
-        .layer(MetricsLayer::server("shop").route(MatchedPath::as_str))
+        .layer(
+            MetricsLayer::http_server()
+                .route(MatchedPath::as_str)
+                .calls("shop"),
+        )
 }
 
 /// The same replies without any measuring, to compare throughput with.
@@ -75,6 +79,7 @@ fn bare_shop() -> Router {
 
 fn start_reporting(prometheus_port: u16, admin_port: u16) -> Result<Reporting, metertree::Error> {
     metertree::process::register(&metertree::root());
+    metertree::tokio::register(&metertree::root(), &tokio::runtime::Handle::current());
     let slow_endpoint = Rule::threshold("slow_endpoint_rule", "endpoint_resp_time", ">", "250ms")
         .period(3)
         .message("{name} takes more than 250 ms");

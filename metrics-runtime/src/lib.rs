@@ -35,7 +35,7 @@
 //! | `serde` | `Config`, `Builder::config` |
 //! | `read` | `data::Row::parse` and `find_in`, `data::MergedRows`, `data::SeenRows` |
 //! | `alarms` | The module `alarm`, `Builder::alarms` |
-//! | `admin`, `metrics`, `oal`, `process`, `prometheus`, `testing`, `tower`, `tracing` | The module of that name |
+//! | `admin`, `metrics`, `oal`, `process`, `prometheus`, `testing`, `tokio`, `tower`, `tracing` | The module of that name |
 //! | `admin` or `prometheus` | `Registry::local_addr` |
 //!
 //! Recording takes no lock, and every event is in exactly one interval of every reader. The manual
@@ -98,6 +98,8 @@ pub use instrument::api::{Label, Metrics, counted, metered, time, timed};
 pub use integration::metrics;
 #[cfg(feature = "process")]
 pub use integration::process;
+#[cfg(feature = "tokio")]
+pub use integration::tokio;
 #[cfg(feature = "tower")]
 pub use integration::tower;
 #[cfg(feature = "tracing")]
@@ -118,8 +120,8 @@ pub mod record {
     pub use crate::family::{FamilyKey, LabelValues, Member};
     pub use crate::instrument::api::{count, meter};
     pub use crate::metric::{
-        Assignable, CustomMetric, FamilyMetric, GaugeValue, Mean, Meter, Metric, Reduced, Reducer,
-        SignedCounter, Stats, TimerGuard,
+        Assignable, CustomMetric, FamilyMetric, FloatHistogram, GaugeValue, Mean, Meter, Metric,
+        Reduced, Reducer, SignedCounter, Stats, TimerGuard,
     };
 }
 

@@ -43,6 +43,7 @@ pub(crate) use calls::{Breakdown, Polls};
 pub use calls::{Calls, Outcome};
 pub use datum::Datum;
 pub use distribution::Distribution;
+pub(crate) use distribution::FRACTION_BITS;
 pub(crate) use number::Number;
 pub use path::{CallPath, PathCalls};
 #[cfg(feature = "report")]

@@ -8,7 +8,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::{Kind, Number, Series, Value};
+use super::{Distribution, Kind, Number, Series, Value};
 use crate::error::Error;
 
 /// One number that describes an interval of a series. Durations are in nanoseconds.
@@ -87,8 +87,8 @@ const DEFINITIONS: &[Definition] = {
         (S::ErrorRatio, "error_ratio", Plain, error_ratio),
         (S::Sum, "sum", Total, sum),
         (S::Mean, "mean", Level, mean),
-        (S::Min, "min", Level, |value| Some(value.distribution()?.min().into())),
-        (S::Max, "max", Level, |value| Some(value.distribution()?.max().into())),
+        (S::Min, "min", Level, |value| spread(value, |all| all.min().into())),
+        (S::Max, "max", Level, |value| spread(value, |all| all.max().into())),
         (S::StdDev, "stddev", Level, |value| Some(Number::Float(value.distribution()?.std_dev()))),
         (S::Value, "value", Level, reading),
         (S::Errors, "errors", Events, |value| Some(value.calls()?.errors().into())),
@@ -122,10 +122,16 @@ fn error_ratio(value: &Value) -> Option<Number> {
 }
 
 fn sum(value: &Value) -> Option<Number> {
-    Some(Number::Int(match value {
-        Value::Tally(tally) => tally.sum().into(),
-        _ => value.distribution()?.sum().try_into().unwrap_or(i128::MAX),
-    }))
+    match value {
+        Value::Tally(tally) => Some(Number::Int(tally.sum().into())),
+        _ => spread(value, Distribution::sum),
+    }
+}
+
+/// A figure of a distribution, with its fraction if the values have any.
+fn spread(value: &Value, figure: impl FnOnce(&Distribution) -> u128) -> Option<Number> {
+    let values = value.distribution()?;
+    Some(values.unscale(figure(values.fixed_point().0)))
 }
 
 fn mean(value: &Value) -> Option<Number> {
@@ -219,12 +225,11 @@ impl<'a> Numbers<'a> {
         let Statistic::Quantile(quantile) = statistic else {
             return statistic.definition()?.3(self.value);
         };
-        let values = self.value.distribution()?;
-        let found = match QUANTILES.iter().position(|known| *known == quantile) {
-            Some(at) => self.quantiles.get_or_init(|| values.quantiles(QUANTILES))[at],
-            None => values.quantile(quantile),
-        };
-        Some(found.into())
+        let known = QUANTILES.iter().position(|known| *known == quantile);
+        spread(self.value, |values| match known {
+            Some(at) => self.quantiles.get_or_init(|| values.quantiles(QUANTILES))[at].into(),
+            None => values.quantile(quantile).into(),
+        })
     }
 
     /// Those of `wanted` that the value has, in that order.

@@ -6,6 +6,8 @@ mod calls;
 pub mod metrics;
 #[cfg(feature = "process")]
 pub mod process;
+#[cfg(feature = "tokio")]
+pub mod tokio;
 #[cfg(feature = "tower")]
 pub mod tower;
 #[cfg(feature = "tracing")]

@@ -1,12 +1,15 @@
 //! Distributions of values.
 
+use once_cell::race::OnceBox;
+
 use super::{OFF, recorder};
 use crate::cell::{DistributionAddress, DistributionCell, WaitBudget};
-use crate::data::{Distribution, Value};
+use crate::data::{Distribution, FRACTION_BITS, Value};
 use crate::registry::{Handle, Source};
 
 /// The distribution of a quantity: exact count, sum, minimum and maximum, and percentiles within
-/// 1 %. Any `u64` fits; there are no bounds to choose.
+/// 1 %. Any `u64` fits; there are no bounds to choose. For fractions there is
+/// [`FloatHistogram`](crate::FloatHistogram).
 ///
 /// ```
 /// let registry = metertree::Registry::new();
@@ -29,15 +32,30 @@ impl Histogram {
     }
 }
 
-pub(crate) struct Values(DistributionCell);
+pub(crate) struct Values {
+    whole: DistributionCell,
+    /// Those of a `FloatHistogram`, with `FRACTION_BITS` binary places.
+    fractions: OnceBox<DistributionCell>,
+}
 
 impl Values {
     pub(super) fn new() -> Self {
-        Self(DistributionCell::new())
+        Self {
+            whole: DistributionCell::new(),
+            fractions: OnceBox::new(),
+        }
     }
 
     pub(super) fn address(&self) -> DistributionAddress {
-        self.0.address()
+        self.whole.address()
+    }
+
+    pub(super) fn both_addresses(&self) -> [DistributionAddress; 2] {
+        [self.address(), self.fractions().address()]
+    }
+
+    pub(super) fn fractions(&self) -> &DistributionCell {
+        (self.fractions).get_or_init(|| Box::new(DistributionCell::new()))
     }
 }
 
@@ -55,12 +73,16 @@ impl Handle<Values> {
         self.offer(|| {
             Distribution::from_values(&mut [value]).map_or(Value::Empty, Value::Distribution)
         });
-        self.source.0.record_slowly(value);
+        self.source.whole.record_slowly(value);
     }
 }
 
 impl Source for Values {
     fn drain(&self, wait: &mut WaitBudget) -> Value {
-        self.0.drain(wait).map_or(Value::Empty, Value::Distribution)
+        let mut all = self.whole.drain(wait);
+        if let Some(fractions) = self.fractions.get().and_then(|cell| cell.drain(wait)) {
+            Distribution::accumulate(&mut all, Some(&fractions.divided(FRACTION_BITS)));
+        }
+        all.map_or(Value::Empty, Value::Distribution)
     }
 }

@@ -2,6 +2,7 @@
 
 mod counter;
 mod custom;
+mod float_histogram;
 mod function;
 mod gauge;
 mod guarded;
@@ -16,6 +17,7 @@ mod trends;
 
 pub use counter::Counter;
 pub use custom::CustomMetric;
+pub use float_histogram::FloatHistogram;
 pub use function::Function;
 pub use gauge::{Assignable, Gauge, GaugeValue};
 pub use histogram::Histogram;
@@ -148,6 +150,7 @@ impl Group {
 
     shortcuts! {
         counter -> Counter, signed_counter -> SignedCounter, gauge -> Gauge,
-        histogram -> Histogram, timer -> Timer, meter -> Meter, stats -> Stats
+        histogram -> Histogram, float_histogram -> FloatHistogram,
+        timer -> Timer, meter -> Meter, stats -> Stats
     }
 }

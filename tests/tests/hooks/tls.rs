@@ -3,13 +3,13 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
-use std::process::Command;
 use std::sync::{Arc, mpsc};
 use std::{env, io, thread};
 
 use metertree::ManualClock;
 use metertree::alarm::Alarms;
 use metertree_tests::notifying::{Mock, Rig, hook, logged, reply};
+use metertree_tests::process::this_program;
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::server::WebPkiClientVerifier;
 
@@ -195,9 +195,11 @@ fn the_systems_roots_and_proxy_are_used_when_asked_for() {
     ] {
         let (mock, ca) = server(&clock, "127.0.0.1");
         let (proxy, tunnels) = proxy(mock.origin.replace("https://", ""));
-        let child = Command::new(env::current_exe().unwrap())
+        let child = this_program()
             .arg("the_systems_roots_and_proxy")
-            .env_clear()
+            .env_remove("SSL_CERT_DIR")
+            .env_remove("https_proxy")
+            .env_remove("no_proxy")
             .env("HOOK_KEYS", format!("urls: ['{}'], {keys}", mock.origin))
             .env("SSL_CERT_FILE", &ca)
             .envs([("HTTPS_PROXY", &*proxy), ("NO_PROXY", no_proxy)])

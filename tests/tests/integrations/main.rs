@@ -11,6 +11,8 @@ mod metrics;
     any(target_os = "linux", target_os = "macos", windows)
 ))]
 mod process;
+#[cfg(feature = "tokio")]
+mod tokio;
 #[cfg(feature = "tower")]
 mod tower;
 #[cfg(feature = "tracing")]

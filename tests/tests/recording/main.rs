@@ -5,6 +5,7 @@ mod capture;
 mod concurrency;
 mod custom;
 mod families;
+mod fractions;
 mod groups;
 mod handles;
 mod keys;

@@ -4,17 +4,15 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use metrics::{CounterFn, GaugeFn, HistogramFn};
-
 use crate::id::Spec;
-use crate::metric::{Counter, Gauge, Histogram, Timer};
+use crate::metric::{Counter, FloatHistogram, Gauge, Histogram, Timer};
 use crate::registry::{Group, Problem, Registry};
 use crate::sync::Lock;
 
 const ROUNDED: Problem = Problem::new("value_rounded");
 
 pub(super) struct CounterHandle {
-    counter: Counter,
+    pub(super) counter: Counter,
     /// Two threads that set the same total must not both add the difference.
     setting: Lock<()>,
 }
@@ -26,14 +24,8 @@ impl CounterHandle {
             setting: Lock::default(),
         }
     }
-}
 
-impl CounterFn for CounterHandle {
-    fn increment(&self, amount: u64) {
-        self.counter.add(amount);
-    }
-
-    fn absolute(&self, total: u64) {
+    pub(super) fn raise_to(&self, total: u64) {
         let _setting = self.setting.lock();
         self.counter.add(total.saturating_sub(self.counter.total()));
     }
@@ -41,21 +33,7 @@ impl CounterFn for CounterHandle {
 
 pub(super) struct GaugeHandle(pub(super) Gauge);
 
-impl GaugeFn for GaugeHandle {
-    fn increment(&self, amount: f64) {
-        self.0.add(amount);
-    }
-
-    fn decrement(&self, amount: f64) {
-        self.0.sub(amount);
-    }
-
-    fn set(&self, value: f64) {
-        self.0.set(value);
-    }
-}
-
-/// The facade records floats, and a distribution holds whole numbers from zero up.
+/// A distribution starts at zero, so a negative value counts as that.
 pub(super) enum HistogramHandle {
     Timer {
         timer: Timer,
@@ -65,8 +43,8 @@ pub(super) enum HistogramHandle {
         histogram: Histogram,
         factor: f64,
     },
-    Whole {
-        histogram: Histogram,
+    Plain {
+        histogram: FloatHistogram,
         name: String,
         registry: Registry,
         warned: AtomicBool,
@@ -89,19 +67,17 @@ impl HistogramHandle {
         }
     }
 
-    pub(super) fn whole(group: &Group, spec: Spec, name: &str) -> Self {
+    pub(super) fn plain(group: &Group, spec: Spec, name: &str) -> Self {
         let registry = group.registry().clone();
-        Self::Whole {
-            histogram: group.histogram(spec),
+        Self::Plain {
+            histogram: group.float_histogram(spec),
             name: name.to_owned(),
             registry,
             warned: false.into(),
         }
     }
-}
 
-impl HistogramFn for HistogramHandle {
-    fn record(&self, value: f64) {
+    pub(super) fn add(&self, value: f64) {
         if !value.is_finite() {
             return;
         }
@@ -112,21 +88,16 @@ impl HistogramFn for HistogramHandle {
                 nanos_per_unit,
             } => timer.record(Duration::from_nanos(whole(*nanos_per_unit))),
             Self::Scaled { histogram, factor } => histogram.record(whole(*factor)),
-            Self::Whole {
+            Self::Plain {
                 histogram,
                 name,
                 registry,
                 warned,
             } => {
-                histogram.record(whole(1.0));
-                // Within the 1 % of a percentile, rounding is not worth a warning.
-                let distorted = (whole(1.0) as f64 - value).abs() > value.abs() / 100.0;
-                if distorted && !warned.load(Relaxed) && !warned.swap(true, Relaxed) {
+                histogram.record(value.max(0.0));
+                if value < 0.0 && !warned.load(Relaxed) && !warned.swap(true, Relaxed) {
                     registry.problem(ROUNDED, name, || {
-                        format!(
-                            "the histogram {name} holds whole numbers from 0, and rounded {value}; \
-                             describe it with a unit of time, or give it a Recorder::scale"
-                        )
+                        format!("the histogram {name} starts at 0, and counted {value} as 0")
                     });
                 }
             }

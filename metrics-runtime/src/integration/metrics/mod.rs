@@ -3,41 +3,51 @@
 
 mod handles;
 mod series;
+mod versions;
 
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
-use metrics::{Counter, Gauge, Histogram, Key, KeyName, Metadata, SharedString, Unit};
+use metrics::Unit;
 
 use self::handles::{CounterHandle, GaugeHandle, HistogramHandle};
-use self::series::{MAX_NAMES, Series};
+use self::series::MAX_NAMES;
+use self::versions::{Handles024, Handles025};
 use crate::data;
+use crate::error::Error;
 use crate::id::Spec;
 use crate::registry::Group;
 use crate::sync::Lock;
 
-/// Records the facade's counters, gauges and histograms in a group.
+/// Records the counters, gauges and histograms of `metrics` 0.24 and 0.25 in a group.
 ///
 /// A histogram is a [`Timer`](crate::Timer) if it is described with a unit of time, or if its name
-/// ends in one (`_seconds`, `_ms`). Any other is a [`Histogram`](crate::Histogram) of whole numbers.
+/// ends in one (`_seconds`, `_ms`). Any other is a [`FloatHistogram`](crate::FloatHistogram).
 ///
 /// ```
-/// metrics::set_global_recorder(metertree::metrics::Recorder::new(metertree::root()))?;
+/// metertree::metrics::Recorder::new(metertree::root()).install()?;
 ///
 /// metrics::counter!("pool.checkouts", "pool" => "main").increment(2);
 /// let snapshot = metertree::snapshot();
 /// assert_eq!(snapshot.find("pool.checkouts", &[("pool", "main")]).unwrap().total().count(), Some(2));
-/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// # Ok::<(), metertree::Error>(())
 /// ```
+#[derive(Clone)]
 #[must_use]
 pub struct Recorder {
     group: Group,
-    descriptions: Lock<HashMap<String, (Option<Unit>, String)>>,
     scales: HashMap<String, (f64, &'static str)>,
-    counters: Series<Counter>,
-    gauges: Series<Gauge>,
-    histograms: Series<Histogram>,
+    names_in_seconds: bool,
+    shared: Arc<Shared>,
+}
+
+/// What a recorder has in common with its clones.
+#[derive(Default)]
+struct Shared {
+    descriptions: Lock<HashMap<String, (Option<Unit>, String)>>,
+    v0_24: Handles024,
+    v0_25: Handles025,
 }
 
 impl Recorder {
@@ -45,95 +55,87 @@ impl Recorder {
     pub fn new(group: Group) -> Self {
         Self {
             group,
-            descriptions: Lock::default(),
             scales: HashMap::new(),
-            counters: Series::default(),
-            gauges: Series::default(),
-            histograms: Series::default(),
+            names_in_seconds: false,
+            shared: Arc::default(),
         }
     }
 
-    /// Keeps the fractions of a histogram: its values are multiplied by `factor` before they are
-    /// rounded, and are then in `unit`. For a ratio, that might be `100.0` and `"%"`.
+    /// Makes this the global recorder of both versions of the facade. A library that uses one
+    /// version never sees the recorder of the other.
+    ///
+    /// # Errors
+    ///
+    /// If a version has a recorder already. The other version still gets this one.
+    pub fn install(self) -> Result<(), Error> {
+        let has_0_24 = metrics_0_24::set_global_recorder(self.clone()).is_err();
+        let taken = match (has_0_24, metrics::set_global_recorder(self).is_err()) {
+            (false, false) => return Ok(()),
+            (true, false) => "0.24",
+            (false, true) => "0.25",
+            (true, true) => "0.24 and 0.25",
+        };
+        Err(Error::new(format!(
+            "a recorder is already installed for `metrics` {taken}"
+        )))
+    }
+
+    /// Renames timers such as `db_wait_ms` to `db_wait_seconds`. Back ends get every timer in
+    /// seconds, so Prometheus would otherwise have `db_wait_ms_seconds`.
+    pub fn names_in_seconds(mut self) -> Self {
+        self.names_in_seconds = true;
+        self
+    }
+
+    /// Changes the unit of a histogram: its values are multiplied by `factor` and rounded, and are
+    /// then in `unit`. For a ratio, that might be `100.0` and `"%"`.
     pub fn scale(mut self, histogram: impl Into<String>, factor: f64, unit: &'static str) -> Self {
         self.scales.insert(histogram.into(), (factor, unit));
         self
     }
 
-    fn describe(&self, name: &KeyName, unit: Option<Unit>, help: &str) {
+    fn counter(&self, name: &str, spec: Spec) -> CounterHandle {
+        CounterHandle::new(self.group.counter(self.shared.described(name, spec).0))
+    }
+
+    fn gauge(&self, name: &str, spec: Spec) -> GaugeHandle {
+        GaugeHandle(self.group.gauge(self.shared.described(name, spec).0))
+    }
+
+    fn histogram(&self, name: &str, spec: Spec) -> HistogramHandle {
+        let (mut spec, unit) = self.shared.described(name, spec);
+        if let Some(&(factor, unit)) = self.scales.get(name) {
+            return HistogramHandle::scaled(&self.group, spec.unit(unit), factor);
+        }
+        let Some(nanos) = nanos_in(unit, name) else {
+            return HistogramHandle::plain(&self.group, spec, name);
+        };
+        if self.names_in_seconds && nanos_in(None, name).is_some() {
+            let stem = spec.leaf.trim_end_matches(|c| c != '_');
+            spec.leaf = format!("{stem}seconds").into();
+        }
+        HistogramHandle::timer(&self.group, spec, nanos)
+    }
+}
+
+impl Shared {
+    fn describe(&self, name: &str, unit: Option<Unit>, help: &str) {
         let mut descriptions = self.descriptions.lock();
         if descriptions.len() < MAX_NAMES {
             // The first stays, so that all series of a name are of one kind and unit.
             descriptions
-                .entry(name.as_str().to_owned())
+                .entry(name.to_owned())
                 .or_insert_with(|| (unit, help.to_owned()));
         }
     }
 
     /// Adds what is known of the name, and gives its unit.
-    fn described(&self, key: &Key, mut spec: Spec) -> (Spec, Option<Unit>) {
-        let (unit, help) = self
-            .descriptions
-            .lock()
-            .entry(key.name().to_owned())
-            .or_default()
-            .clone();
+    fn described(&self, name: &str, mut spec: Spec) -> (Spec, Option<Unit>) {
+        let mut descriptions = self.descriptions.lock();
+        let (unit, help) = descriptions.entry(name.to_owned()).or_default().clone();
         spec.options.help = (!help.is_empty()).then_some(help.into());
         spec.options.unit = unit.and_then(unit_name).map(Into::into);
         (spec, unit)
-    }
-}
-
-impl metrics::Recorder for Recorder {
-    fn describe_counter(&self, name: KeyName, unit: Option<Unit>, help: SharedString) {
-        self.describe(&name, unit, &help);
-    }
-
-    fn describe_gauge(&self, name: KeyName, unit: Option<Unit>, help: SharedString) {
-        self.describe(&name, unit, &help);
-    }
-
-    fn describe_histogram(&self, name: KeyName, unit: Option<Unit>, help: SharedString) {
-        self.describe(&name, unit, &help);
-    }
-
-    fn register_counter(&self, key: &Key, _: &Metadata<'_>) -> Counter {
-        let create = |spec| {
-            Counter::from_arc(Arc::new(CounterHandle::new(
-                self.group.counter(self.described(key, spec).0),
-            )))
-        };
-        self.counters
-            .get(key, self.group.registry(), create)
-            .unwrap_or_else(Counter::noop)
-    }
-
-    fn register_gauge(&self, key: &Key, _: &Metadata<'_>) -> Gauge {
-        let create = |spec| {
-            Gauge::from_arc(Arc::new(GaugeHandle(
-                self.group.gauge(self.described(key, spec).0),
-            )))
-        };
-        self.gauges
-            .get(key, self.group.registry(), create)
-            .unwrap_or_else(Gauge::noop)
-    }
-
-    fn register_histogram(&self, key: &Key, _: &Metadata<'_>) -> Histogram {
-        let create = |spec| {
-            let (spec, unit) = self.described(key, spec);
-            let handle = match (self.scales.get(key.name()), nanos_in(unit, key.name())) {
-                (Some(&(factor, unit)), _) => {
-                    HistogramHandle::scaled(&self.group, spec.unit(unit), factor)
-                }
-                (None, Some(nanos)) => HistogramHandle::timer(&self.group, spec, nanos),
-                (None, None) => HistogramHandle::whole(&self.group, spec, key.name()),
-            };
-            Histogram::from_arc(Arc::new(handle))
-        };
-        self.histograms
-            .get(key, self.group.registry(), create)
-            .unwrap_or_else(Histogram::noop)
     }
 }
 

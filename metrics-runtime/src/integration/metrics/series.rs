@@ -1,12 +1,12 @@
 //! The handles of one kind by key, within limits.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::PoisonError;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crossbeam_utils::sync::ShardedLock;
-use metrics::Key;
 
 use crate::id::Spec;
 use crate::id::text::OVERFLOW;
@@ -15,14 +15,22 @@ use crate::registry::{Problem, Registry};
 pub(super) const MAX_NAMES: usize = 10_000;
 const MAX_SERIES_PER_NAME: usize = 2_000;
 
+/// A name and labels, in any version of the facade.
+pub(super) trait Key: Eq + Hash {
+    fn name(&self) -> &str;
+    fn labels(&self) -> impl ExactSizeIterator<Item = (&str, &str)>;
+    /// A copy to keep.
+    fn retained(&self) -> Self;
+}
+
 /// The facade asks for a handle at each use, so readers must not contend for one lock word.
-pub(super) struct Series<H> {
-    known: ShardedLock<Known<H>>,
+pub(super) struct Series<K, H> {
+    known: ShardedLock<Known<K, H>>,
     warned: AtomicBool,
 }
 
-struct Known<H> {
-    handles: HashMap<Key, H>,
+struct Known<K, H> {
+    handles: HashMap<K, H>,
     names: HashMap<String, Name<H>>,
 }
 
@@ -31,7 +39,7 @@ struct Name<H> {
     overflow: Option<H>,
 }
 
-impl<H> Default for Series<H> {
+impl<K, H> Default for Series<K, H> {
     fn default() -> Self {
         Self {
             known: ShardedLock::new(Known {
@@ -43,24 +51,24 @@ impl<H> Default for Series<H> {
     }
 }
 
-impl<H: Clone> Known<H> {
-    fn find(&self, key: &Key) -> Option<H> {
+impl<K: Key, H: Clone> Known<K, H> {
+    fn find(&self, key: &K) -> Option<H> {
         self.handles
             .get(key)
             .or_else(|| self.names.get(key.name())?.overflow.as_ref())
             .cloned()
     }
 
-    fn has_room_for(&self, key: &Key) -> bool {
+    fn has_room_for(&self, key: &K) -> bool {
         self.names.len() < MAX_NAMES || self.names.contains_key(key.name())
     }
 }
 
-impl<H: Clone> Series<H> {
+impl<K: Key, H: Clone> Series<K, H> {
     /// None if the name is one too many.
     pub(super) fn get(
         &self,
-        key: &Key,
+        key: &K,
         registry: &Registry,
         create: impl FnOnce(Spec) -> H,
     ) -> Option<H> {
@@ -86,7 +94,7 @@ impl<H: Clone> Series<H> {
     }
 
     #[cold]
-    fn insert(&self, key: &Key, registry: &Registry, create: impl FnOnce(Spec) -> H) -> Option<H> {
+    fn insert(&self, key: &K, registry: &Registry, create: impl FnOnce(Spec) -> H) -> Option<H> {
         let known = &mut *self.known.write().unwrap_or_else(PoisonError::into_inner);
         let raced = known.find(key);
         if raced.is_some() || !known.has_room_for(key) {
@@ -97,9 +105,12 @@ impl<H: Clone> Series<H> {
             overflow: None,
         });
         let full = name.series >= MAX_SERIES_PER_NAME && key.labels().len() > 0;
-        let handle = create(key.labels().fold(Spec::new(key.name()), |spec, label| {
-            spec.constant_label(label.key(), if full { OVERFLOW } else { label.value() })
-        }));
+        let handle = create(
+            key.labels()
+                .fold(Spec::new(key.name()), |spec, (label, value)| {
+                    spec.constant_label(label, if full { OVERFLOW } else { value })
+                }),
+        );
         if full {
             name.overflow = Some(handle.clone());
             registry.problem(Problem::OVERFLOW, key.name(), || {
@@ -107,7 +118,7 @@ impl<H: Clone> Series<H> {
             });
         } else {
             name.series += 1;
-            known.handles.insert(key.to_retained(), handle.clone());
+            known.handles.insert(key.retained(), handle.clone());
         }
         Some(handle)
     }

@@ -5,9 +5,17 @@ use std::sync::Arc;
 
 use super::bucket;
 
+mod fractions;
+
+pub(crate) use fractions::FRACTION_BITS;
+use fractions::Fractions;
+
 /// Recorded values: exact count, sum, minimum and maximum, and percentiles within 1 %.
 ///
 /// It is never empty: an interval without events has no distribution. Cheap to clone.
+///
+/// If there are fractions among the values, the methods that give integers round them, and
+/// [`scaled`](Self::scaled) has them in full.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Distribution(Arc<Summary>);
 
@@ -19,6 +27,8 @@ struct Summary {
     max: u64,
     /// Index and count of the buckets in use, in order.
     buckets: Vec<(u16, u64)>,
+    /// If it has any, the fields above are derived from this.
+    fractions: Option<Fractions>,
 }
 
 impl Distribution {
@@ -39,6 +49,7 @@ impl Distribution {
                 min,
                 max,
                 buckets,
+                fractions: None,
             }))
         })
     }
@@ -76,11 +87,17 @@ impl Distribution {
 
     /// Their mean.
     pub fn mean(&self) -> f64 {
+        if let Some(fractions) = &self.0.fractions {
+            return fractions.unscale(fractions.scaled.mean());
+        }
         (self.sum() as f64 / self.count() as f64).clamp(self.min() as f64, self.max() as f64)
     }
 
     /// Their sample standard deviation, estimated from the buckets; zero for one value.
     pub fn std_dev(&self) -> f64 {
+        if let Some(fractions) = &self.0.fractions {
+            return fractions.unscale(fractions.scaled.std_dev());
+        }
         let points = || {
             self.0
                 .buckets
@@ -141,6 +158,9 @@ impl Distribution {
 
     /// Adds the values of `other`.
     pub fn merge(&mut self, other: &Self) {
+        if self.0.fractions.is_some() || other.0.fractions.is_some() {
+            return self.merge_fractions(other);
+        }
         let (own, other) = (Arc::make_mut(&mut self.0), &*other.0);
         own.count = own.count.saturating_add(other.count);
         own.sum = own.sum.saturating_add(other.sum);
