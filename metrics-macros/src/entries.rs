@@ -13,6 +13,8 @@ use crate::{fragments, names};
 pub(crate) struct Entry {
     pub(crate) key: Ident,
     pub(crate) value: Value,
+    /// The sign in `%key` or `key = %value`.
+    pub(crate) display: Option<Token![%]>,
 }
 
 pub(crate) enum Value {
@@ -23,6 +25,7 @@ pub(crate) enum Value {
 
 impl Parse for Entry {
     fn parse(input: ParseStream) -> syn::Result<Self> {
+        let mut display = input.parse::<Option<Token![%]>>()?;
         if !input.peek(Ident::peek_any) {
             return Err(
                 input.error("expected an unquoted key, as in `name = \"load\"` or `labels(table)`")
@@ -30,11 +33,12 @@ impl Parse for Entry {
         }
         let key = Ident::parse_any(input)?;
         let value = if input.parse::<Option<Token![=]>>()?.is_some() {
+            display = display.or(input.parse()?);
             if input.is_empty() || input.peek(Token![,]) {
                 let message = format!("expected a value after `{key} =`");
                 return Err(syn::Error::new(key.span(), message));
             }
-            Value::Assigned(Box::new(fragments::expr(input.parse()?)))
+            Value::Assigned(Box::new(parse_value(input)?))
         } else if input.peek(token::Paren) {
             let inner;
             syn::parenthesized!(inner in input);
@@ -45,8 +49,27 @@ impl Parse for Entry {
         if !input.is_empty() && !input.peek(Token![,]) {
             return Err(input.error("expected `,`: write entries as `key = value, key = value`"));
         }
-        Ok(Self { key, value })
+        Ok(Self {
+            key,
+            value,
+            display,
+        })
     }
+}
+
+/// A half-typed value, such as `order.`, is passed on unread. An editor can then complete it, and
+/// the compiler says what is missing.
+fn parse_value(input: ParseStream) -> syn::Result<Expr> {
+    if input.fork().parse::<Expr>().is_ok() {
+        return input.parse().map(fragments::expr);
+    }
+    let mut tokens = TokenStream::new();
+    while !input.is_empty() && !input.peek(Token![,]) {
+        input
+            .parse::<proc_macro2::TokenTree>()?
+            .to_tokens(&mut tokens);
+    }
+    Ok(Expr::Verbatim(tokens))
 }
 
 fn parse_list(input: ParseStream) -> syn::Result<Vec<Entry>> {
@@ -78,6 +101,8 @@ pub(crate) fn of_attributes(attrs: &[Attribute], name: &str, errors: &mut Errors
 pub(crate) struct Label {
     pub(crate) key: Ident,
     pub(crate) value: Option<Expr>,
+    /// The sign that has the value written by `Display`.
+    pub(crate) display: Option<Token![%]>,
 }
 
 impl Label {
@@ -144,6 +169,10 @@ impl<'a> Reader<'a> {
             self.errors
                 .at(again.key, format!("`{key}` is given twice; keep one"));
         }
+        if let Some(sign) = first.as_ref().and_then(|entry| entry.display) {
+            let message = "`%` goes before the value of a label, as in `labels(peer = %address)`";
+            self.errors.at(sign, message);
+        }
         first
     }
 
@@ -177,6 +206,10 @@ impl<'a> Reader<'a> {
     ) -> Option<(Ident, Expr)> {
         let convert = |expr: &Expr| literal(expr).is_none().then(|| expr.clone());
         self.value(key, expected, example, convert)
+    }
+
+    pub(crate) fn duration(&mut self, key: &'static str) -> Option<(Ident, Expr)> {
+        self.expression(key, "a `Duration`", "Duration::from_secs(60)")
     }
 
     /// `key` alone, `key = true` or `key = false`.
@@ -244,7 +277,20 @@ impl<'a> Reader<'a> {
         labels
     }
 
-    fn label(&mut self, Entry { key, value }: Entry) -> Option<Label> {
+    /// A list that is written as labels are, and whose keys may repeat theirs.
+    pub(crate) fn kept(&mut self, key: &'static str, example: &str) -> Vec<Label> {
+        self.label_keys.clear();
+        self.labels(key, example)
+    }
+
+    fn label(
+        &mut self,
+        Entry {
+            key,
+            value,
+            display,
+        }: Entry,
+    ) -> Option<Label> {
         let name = key.unraw().to_string();
         let problem = match value {
             _ if !name.is_ascii() => "is not ASCII; use letters, digits and `_`",
@@ -256,7 +302,11 @@ impl<'a> Reader<'a> {
                     Value::Assigned(expr) => Some(*expr),
                     _ => None,
                 };
-                return Some(Label { key, value });
+                return Some(Label {
+                    key,
+                    value,
+                    display,
+                });
             }
         };
         self.errors.at(key, format!("the label `{name}` {problem}"));

@@ -5,6 +5,7 @@ use quote::quote;
 use syn::ext::IdentExt;
 use syn::{Data, DeriveInput};
 
+use crate::case::Case;
 use crate::entries::{self, Reader};
 use crate::errors::Errors;
 use crate::key_traits;
@@ -13,6 +14,8 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
     let entries = entries::of_attributes(&input.attrs, "label", &mut errors);
     let mut options = Reader::new(entries, &mut errors);
+    let example = "\"snake_case\"";
+    let case = options.value("rename_all", &Case::expected(), example, Case::named);
     let runtime = options.runtime().unwrap_or_else(entries::default_runtime);
     options.finish();
 
@@ -25,7 +28,12 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
             let renamed = options.text("rename", "not_found");
             options.finish();
             let ident = &variant.ident;
-            let text = renamed.map_or_else(|| ident.unraw().to_string(), |text| text.value());
+            let name = ident.unraw().to_string();
+            let text = match (renamed, &case) {
+                (Some(text), _) => text.value(),
+                (None, Some((_, case))) => case.apply(&name),
+                (None, None) => name,
+            };
             arms.extend(quote!(Self::#ident { .. } => #label::Text(#text),));
         }
     } else {

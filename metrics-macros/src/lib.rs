@@ -4,6 +4,7 @@
 //! `--cfg metertree_off`. This crate cannot look at that flag: with `--target`, Cargo does not
 //! pass it to procedural macros.
 
+mod case;
 mod entries;
 mod errors;
 mod fragments;

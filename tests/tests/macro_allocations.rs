@@ -78,7 +78,7 @@ fn labels_allocate_nothing() {
         Err(io::ErrorKind::NotFound.into())
     }
 
-    #[metered(labels(id), result_labels(status))]
+    #[metered(labels(id, half = %id as f64 / 2.0), result_labels(status))]
     async fn fetch(id: u64) -> u16 {
         200
     }

@@ -1,21 +1,18 @@
-//! An attribute on a whole `impl` block.
+//! An attribute on a whole `impl` block, trait or inline module.
 //!
-//! The block only gives each method a last attribute, the marker, that carries its options. A
-//! method's own attribute runs first and takes the marker over; otherwise the marker expands. So
+//! The block only gives each function a last attribute, the marker, that carries its options. A
+//! function's own attribute runs first and takes the marker over; otherwise the marker expands. So
 //! an override works under any name and behind `cfg_attr`, and its import stays in use.
 
-use proc_macro2::{Ident, TokenStream};
-use quote::ToTokens;
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
 use syn::visit_mut::VisitMut;
-use syn::{
-    Attribute, ImplItem, ItemImpl, LitBool, LitStr, ReturnType, Signature, Type,
-    parse_quote_spanned,
-};
+use syn::{Attribute, ImplItem, Item, ItemImpl, ItemMod, ReturnType, Signature, TraitItem, Type};
 
 use super::flow::mentions;
-use super::function::Function;
+use super::marker::Marker;
 use super::options::{Kind, Options};
 use super::shape;
 use crate::entries;
@@ -27,51 +24,124 @@ pub(super) fn expand(
     args: TokenStream,
     item: &TokenStream,
 ) -> syn::Result<TokenStream> {
-    let Ok(mut block) = syn::parse2::<ItemImpl>(fragments::prepare(item.clone())) else {
-        return Err(wrong_item.parse2(item.clone()).map_or_else(
-            |error| error,
-            |keyword| {
-                let message = format!(
-                    "`#[{kind}]` goes on a function, a method or an `impl` block; move it to one"
-                );
-                syn::Error::new_spanned(keyword, message)
-            },
-        ));
+    let keyword = keyword.parse2(item.clone())?;
+    let refuse = |place: &str| {
+        Err(syn::Error::new_spanned(
+            &keyword,
+            format!("`#[{kind}]` {place}"),
+        ))
     };
-    Ungroup.visit_item_impl_mut(&mut block);
+    let mut block = match syn::parse2(fragments::prepare(item.clone()))? {
+        Item::Mod(ItemMod { content: None, .. }) => {
+            return refuse("cannot see into a module's file; put it on the items there");
+        }
+        block @ (Item::Impl(_) | Item::Trait(_) | Item::Mod(_)) => block,
+        _ => {
+            return refuse(
+                "goes on a function, an `impl` block, a trait or a module; move it to one",
+            );
+        }
+    };
     let mut errors = Errors::default();
     let options = Options::parse(kind, entries::parse(args.clone())?, &mut errors);
-    let flags = [&options.future, &options.stream, &options.skip];
-    for (key, _) in flags.into_iter().flat_map(|flag| &flag.0) {
-        let message = format!("`{key}` is about one method; put `#[{kind}({key})]` on that method");
+    for (key, _) in options.future.0.iter().chain(&options.stream.0) {
+        let message =
+            format!("`{key}` is about one function; put `#[{kind}({key})]` on that function");
         errors.at(key, message);
     }
     errors.finish()?;
 
-    let (runtime, members) = (options.runtime(), block.items.clone());
-    for item in &mut block.items {
-        if let ImplItem::Fn(method) = item
-            && is_measurable(&method.sig, &method.attrs)
-        {
-            let is_fallible =
-                returned_type(&method.sig, &members).is_some_and(shape::names_a_result);
-            // With the method's span, the marker has the method's line. By the name `instrument`,
-            // mockall knows not to copy it to a mock.
-            method
-                .attrs
-                .push(parse_quote_spanned! {method.sig.ident.span()=>
-                    #[#runtime::__private::instrument(#kind #is_fallible #args)]
-                });
-        }
-    }
+    Ungroup.visit_item_mut(&mut block);
+    let marker = Marker {
+        kind,
+        within: String::new(),
+        is_fallible: false,
+        args,
+    };
+    mark(&mut block, &marker, &options.runtime());
     Ok(block.into_token_stream())
 }
 
-/// The keyword of an item.
-fn wrong_item(input: ParseStream) -> syn::Result<Option<proc_macro2::TokenTree>> {
+/// Where an item is refused.
+fn keyword(input: ParseStream) -> syn::Result<Option<TokenTree>> {
     input.call(Attribute::parse_outer)?;
     input.parse::<syn::Visibility>()?;
     Ok(input.parse::<TokenStream>()?.into_iter().next())
+}
+
+fn mark(item: &mut Item, marker: &Marker, runtime: &TokenStream) {
+    let mark_function = |sig: &Signature, attrs: &mut Vec<Attribute>, members: &[ImplItem]| {
+        if is_measurable(sig, attrs) {
+            let is_fallible = returned_type(sig, members).is_some_and(shape::names_a_result);
+            let marker = Marker {
+                is_fallible,
+                ..marker.clone()
+            };
+            attrs.push(marker.attribute(runtime, sig.ident.span()));
+        }
+    };
+    match item {
+        Item::Fn(function) => mark_function(&function.sig, &mut function.attrs, &[]),
+        Item::Impl(block) => {
+            let is_type = |member: &&ImplItem| matches!(member, ImplItem::Type(_));
+            let types: Vec<_> = block.items.iter().filter(is_type).cloned().collect();
+            for member in &mut block.items {
+                if let ImplItem::Fn(method) = member {
+                    mark_function(&method.sig, &mut method.attrs, &types);
+                }
+            }
+        }
+        Item::Trait(block) => {
+            for member in &mut block.items {
+                if let TraitItem::Fn(method) = member
+                    && method.default.is_some()
+                {
+                    mark_function(&method.sig, &mut method.attrs, &[]);
+                }
+            }
+        }
+        Item::Mod(module) => {
+            for member in module.content.iter_mut().flat_map(|(_, members)| members) {
+                let within = marker.within.clone() + &segments(member);
+                mark(
+                    member,
+                    &Marker {
+                        within,
+                        ..marker.clone()
+                    },
+                    runtime,
+                );
+            }
+        }
+        _ => {}
+    }
+}
+
+/// What an item of a module adds to the names of its functions, with a dot after each segment.
+fn segments(item: &Item) -> String {
+    let last = |path: &syn::Path| {
+        let names = path
+            .segments
+            .last()
+            .map(|name| (name.ident.unraw(), &name.arguments));
+        names.map(|(name, arguments)| format!("{}.", quote!(#name #arguments)).replace(' ', ""))
+    };
+    match item {
+        Item::Mod(ItemMod { ident, .. }) | Item::Trait(syn::ItemTrait { ident, .. }) => {
+            format!("{}.", ident.unraw())
+        }
+        Item::Impl(ItemImpl {
+            self_ty, trait_, ..
+        }) => {
+            let ty = match shape::bare(self_ty) {
+                Type::Path(ty) => last(&ty.path),
+                _ => None,
+            };
+            let implemented = trait_.as_ref().and_then(|(path, _)| last(path));
+            ty.unwrap_or_else(|| "_.".into()) + &implemented.unwrap_or_default()
+        }
+        _ => String::new(),
+    }
 }
 
 fn is_measurable(sig: &Signature, attrs: &[Attribute]) -> bool {
@@ -95,41 +165,4 @@ fn returned_type<'a>(sig: &'a Signature, members: &'a [ImplItem]) -> Option<&'a 
         _ => None,
     };
     members.iter().find_map(target).or(Some(ty))
-}
-
-/// Removes the marker from a method.
-pub(super) fn take_marker(function: &mut Function) -> Option<Attribute> {
-    let is_marker = |attr: &Attribute| {
-        let names = attr.path().segments.iter().rev().take(2);
-        names
-            .map(|name| name.ident.to_string())
-            .eq(["instrument", "__private"])
-    };
-    let position = function.attrs.iter().position(is_marker)?;
-    function.written = None;
-    Some(function.attrs.remove(position))
-}
-
-/// A marker's options, without those that cannot apply to this method.
-pub(super) fn options_for(method: &Function, marker: TokenStream) -> syn::Result<Options> {
-    let parse = |input: ParseStream| {
-        let kind = Kind::named(&input.parse::<Ident>()?);
-        let kind = kind.ok_or_else(|| input.error("this attribute is internal to metertree"))?;
-        Ok((kind, input.parse::<LitBool>()?.value, input.parse()?))
-    };
-    let (kind, is_fallible, args) = parse.parse2(marker)?;
-    // The block has already reported what is wrong with them.
-    let mut options = Options::parse(kind, entries::parse(args)?, &mut Errors::default());
-    options.own_limit = None;
-    if let Some(prefix) = &mut options.name {
-        let name = format!("{}.{}", prefix.value(), method.sig.ident.unraw());
-        *prefix = LitStr::new(&name, prefix.span());
-    }
-    if method.sig.receiver().is_none() {
-        (options.labels).retain(|label| !mentions(label.expression(), "self"));
-    }
-    if !is_fallible {
-        options.error_labels.clear();
-    }
-    Ok(options)
 }

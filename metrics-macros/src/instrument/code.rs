@@ -81,15 +81,26 @@ impl<'a> Code<'a> {
             ),
         };
         let (marker, declaration) = self.declaration(&keys);
-        let start = quote! {
-            #CALL.start(#is_lazy, {
+        let mut series = quote! {
+            {
                 #marker
                 static __SITE: #private::#site = <#private::#site>::new(&#declaration);
                 &__SITE
-            }.find(#values));
+            }.find(#values)
         };
+        if !self.options.keep.is_empty() {
+            let kept = self.options.keep.iter().map(|each| {
+                let (value, span) = (self.value_of(each), at(&each.expression()));
+                let private = self.private_at(span);
+                quote_spanned!(span=> #private::kept(&#value))
+            });
+            series = quote!(#private::keep(#series, [#(#kept),*]));
+        }
+        let start = quote!(#CALL.start(#is_lazy, #series););
         // A label may call the very function that it labels, as `self.name()` on a block does.
-        if (self.options.labels_of_call()).any(|label| has_call(label.expression())) {
+        if (self.options.values_of_call())
+            .any(|value| value.display.is_some() || has_call(value.expression()))
+        {
             let guard = Local("__guard");
             quote!(if let ::core::option::Option::Some(#guard) = #private::Labelling::enter() { #start })
         } else {
@@ -106,8 +117,14 @@ impl<'a> Code<'a> {
             });
             fields.extend(quote!(constant_labels: &[#(#constants),*], label_keys: &[#(#keys),*],));
         }
+        if !options.keep.is_empty() {
+            let keys = options.keep.iter().map(Label::name);
+            fields.extend(quote!(keep: &[#(#keys),*],));
+        }
         fields.extend(options.help.iter().map(|help| some_field("help", help)));
         fields.extend((options.max_series.iter()).map(|(_, most)| some_field("max_series", most)));
+        let expiry = (options.expire_after.iter()).map(|(_, idle)| quote!(|| #idle));
+        fields.extend(expiry.map(|idle| some_field("expire_after", idle)));
         fields.extend(options.windows.on().map(|_| quote!(windows: true,)));
         // The name of a type declared here holds the path of the function and its `impl`.
         let (marker, base) = match &options.name {
@@ -130,13 +147,18 @@ impl<'a> Code<'a> {
     }
 
     fn label_values(&self) -> Vec<TokenStream> {
-        let text = |value| self.text_of(quote_spanned!(at(&value)=> (#value)), at(&value));
-        (self
-            .options
-            .labels_of_call()
-            .map(Label::expression)
-            .map(text))
-        .collect()
+        let text = |label| self.text_of(self.value_of(label), at(&label.expression()));
+        self.options.labels_of_call().map(text).collect()
+    }
+
+    /// An expression whose type is a `Label`.
+    fn value_of(&self, label: &Label) -> TokenStream {
+        let value = label.expression();
+        let (span, private) = (at(&value), self.private_at(at(&value)));
+        match label.display {
+            Some(_) => quote_spanned!(span=> #private::displayed(&(#value))),
+            None => quote_spanned!(span=> (#value)),
+        }
     }
 
     /// Whether the result that `reference` points to is an error.
@@ -162,10 +184,15 @@ impl<'a> Code<'a> {
             let identity = quote_spanned!(span=> ::core::convert::identity);
             let function = label.value.as_ref().map_or(identity, Expr::to_token_stream);
             let reference = relocated(reference, span);
-            self.text_of(
-                quote_spanned!(span=> #private::#apply(#reference, #function)),
-                span,
-            )
+            let value = quote_spanned!(span=> #private::#apply(#reference, #function));
+            let value = match label.display {
+                None => value,
+                Some(_) if apply == "of_error" => {
+                    quote_spanned!(span=> #value.map(#private::displayed))
+                }
+                Some(_) => quote_spanned!(span=> #private::displayed(#value)),
+            };
+            self.text_of(value, span)
         };
         let of_error = self
             .options
@@ -223,7 +250,13 @@ impl<'a> Code<'a> {
     /// `result` is an expression of the result's type, if that type can be named.
     pub(super) fn check_only(&self, result: Option<TokenStream>) -> Option<TokenStream> {
         let values = self.label_values();
-        let mut checks = quote!(#(let _ = #values;)*);
+        let kept = self
+            .options
+            .keep
+            .iter()
+            .map(|each| self.text_of(self.value_of(each), at(&each.expression())));
+        let idle = self.options.expire_after.iter().map(|(_, idle)| idle);
+        let mut checks = quote!(#(let _ = #values;)* #(let _ = #kept;)* #(let _: ::core::time::Duration = #idle;)*);
         if let Some(result) = result {
             let reference = quote!(&#VALUE);
             let (failed, labels) = (self.failed(&reference), self.result_labels(&reference));

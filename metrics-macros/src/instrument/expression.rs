@@ -29,7 +29,11 @@ impl Parse for Input {
         }
         let value = Value::Assigned(Box::new(fragments::expr(name)));
         let key = Ident::new("name", start);
-        let mut entries = vec![Entry { key, value }];
+        let mut entries = vec![Entry {
+            key,
+            value,
+            display: None,
+        }];
         while !is_last(input) {
             entries.push(input.parse()?);
             input.parse::<Token![,]>()?;
@@ -55,7 +59,7 @@ pub(crate) fn expression(kind: Kind, mode: Mode, input: TokenStream) -> TokenStr
     let options = Options::parse(kind, entries, &mut errors);
     validate::combination(&options, &mut errors);
     if let Some((key, _)) = &options.skip.0 {
-        let message = "`skip` is for a method of an annotated `impl` block; remove it";
+        let message = "`skip` is for a part of an annotated block; remove it";
         errors.at(key, message);
     }
     if let Err(error) = errors.finish() {

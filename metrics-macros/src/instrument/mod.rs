@@ -1,6 +1,6 @@
 //! `#[counted]`, `#[timed]`, `#[metered]` and their expression forms: one expander for all.
 //!
-//! 1. Parse: `options` and `function`. A `block` only passes its options on to its functions.
+//! 1. Parse: `options` and `function`. A `block` passes its options on to its functions in a `marker`.
 //! 2. Validate: `validate` refuses what cannot be measured.
 //! 3. Choose: `Strategy::choose`, from the `shape` of the result and the `flow` of the body.
 //! 4. Emit: one file in `strategy` for each way of wrapping a body, from the pieces in `code`.
@@ -10,6 +10,7 @@ mod code;
 mod expression;
 mod flow;
 mod function;
+mod marker;
 mod neighbours;
 mod options;
 mod shape;
@@ -22,6 +23,7 @@ use syn::parse_quote;
 
 pub(crate) use expression::expression;
 use function::Function;
+use marker::Marker;
 pub(crate) use options::Kind;
 use options::Options;
 use shape::Shape;
@@ -58,11 +60,12 @@ pub(crate) fn attribute(
 
 /// Expands a function of an annotated block that has no attribute of its own.
 pub(crate) fn inherited(mode: Mode, args: TokenStream, item: TokenStream) -> TokenStream {
-    let Some(function) = Function::parse(&item) else {
+    let Some(mut function) = Function::parse(&item) else {
         return item;
     };
-    let expanded = block::options_for(&function, args)
-        .and_then(|options| measured(function, &options, mode, Errors::default()));
+    let options = syn::parse2(args).and_then(|marker: Marker| marker.resolve(&mut function));
+    let expanded =
+        options.and_then(|options| measured(function, &options, mode, Errors::default()));
     or_as_written(expanded, &item)
 }
 
@@ -76,15 +79,22 @@ fn annotated(
     let mut entries = entries::parse(args.clone())?;
     let is_last = entries.extract_if(.., |entry| entry.key == LAST).count() > 0;
     let mut options = Options::parse(kind, entries, &mut errors);
-    let marker = block::take_marker(&mut function);
-    if let Some(marker) = &marker {
-        let args = marker.meta.require_list()?.tokens.clone();
-        options.inherit(block::options_for(&function, args)?);
+    let markers: Vec<_> = function
+        .attrs
+        .extract_if(.., |attr| Marker::is(attr))
+        .collect();
+    let yields = !is_last && neighbours::go_first(&function, &options);
+    let position = function.attrs.len();
+    function.attrs.extend(markers);
+    // An attribute that yields leaves its markers for later, but needs a block's `crate`.
+    let mut unresolved = yields.then(|| function.clone());
+    if let Some(marker) = Marker::take(&mut function, |_| true) {
+        options.inherit(marker.resolve(&mut function)?);
     }
-    if !is_last && neighbours::go_first(&function, &options) {
+    if let Some(function) = &mut unresolved {
         let (runtime, last) = (options.runtime(), Ident::new(LAST, Span::call_site()));
         let attribute = parse_quote!(#[#runtime::#kind(#last, #args)]);
-        function.attrs.extend([attribute].into_iter().chain(marker));
+        function.attrs.insert(position, attribute);
         return Ok(function.with_prologue(TokenStream::new()));
     }
     measured(function, &options, mode, errors)

@@ -11,7 +11,7 @@ use crate::entries::{self, Entry, Flag, Label, Reader};
 use crate::errors::Errors;
 
 /// Which of the three attributes it is.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
     Counted,
     Timed,
@@ -45,15 +45,18 @@ pub(super) struct Options {
     pub(super) labels: Vec<Label>,
     pub(super) error_labels: Vec<Label>,
     pub(super) result_labels: Vec<Label>,
+    pub(super) keep: Vec<Label>,
     pub(super) is_error: Option<(Ident, Expr)>,
     pub(super) max_series: Option<(Ident, usize)>,
+    pub(super) expire_after: Option<(Ident, Expr)>,
     pub(super) windows: Flag,
     pub(super) future: Flag,
     pub(super) stream: Flag,
     pub(super) skip: Flag,
     runtime: Option<TokenStream>,
-    /// The key of `max_series`, unless it is a block's, which may be meant for other functions.
-    pub(super) own_limit: Option<Ident>,
+    /// The keys of `max_series` and `expire_after`, but not a block's, which may be meant for other
+    /// functions.
+    pub(super) own_limits: Vec<Ident>,
 }
 
 impl Options {
@@ -66,17 +69,24 @@ impl Options {
             labels: reader.labels("labels", "table = table"),
             error_labels: reader.labels("error_labels", "kind"),
             result_labels: reader.labels("result_labels", "status = |reply| reply.status"),
+            keep: reader.kept("keep", "order = order.id"),
             is_error: reader.expression("is_error", "a function of the result", "Option::is_none"),
             max_series: reader.max_series(),
+            expire_after: reader.duration("expire_after"),
             windows: reader.flag("windows"),
             future: reader.flag("future"),
             stream: reader.flag("stream"),
             skip: reader.flag("skip"),
             runtime: reader.runtime(),
-            own_limit: None,
+            own_limits: Vec::new(),
         };
         reader.finish();
-        options.own_limit = options.max_series.clone().map(|(key, _)| key);
+        options
+            .own_limits
+            .extend(options.max_series.clone().map(|(key, _)| key));
+        options
+            .own_limits
+            .extend(options.expire_after.clone().map(|(key, _)| key));
         validate::labels(&options, errors);
         options
     }
@@ -93,10 +103,17 @@ impl Options {
             inherited.retain(|label| !own.contains(&label.name()));
             labels.splice(..0, inherited);
         }
+        // A counted function of a timed block has no slowest calls to keep values with.
+        let mut kept = block.keep;
+        kept.retain(|value| {
+            self.kind != Kind::Counted && self.keep.iter().all(|own| own.name() != value.name())
+        });
+        self.keep.splice(..0, kept);
         self.name = self.name.take().or(block.name);
         self.help = self.help.take().or(block.help);
         self.is_error = self.is_error.take().or(block.is_error);
         self.max_series = self.max_series.take().or(block.max_series);
+        self.expire_after = self.expire_after.take().or(block.expire_after);
         self.windows.0 = self.windows.0.take().or(block.windows.0);
         self.runtime = self.runtime.take().or(block.runtime);
     }
@@ -110,9 +127,14 @@ impl Options {
         (self.labels.iter()).filter(|label| label.constant().is_none())
     }
 
+    /// Those, and the values to keep.
+    pub(super) fn values_of_call(&self) -> impl Iterator<Item = &Label> {
+        self.labels_of_call().chain(&self.keep)
+    }
+
     /// Whether one of those may use the variable `name`.
     pub(super) fn labels_mention(&self, name: &str) -> bool {
-        (self.labels_of_call()).any(|label| flow::mentions(label.expression(), name))
+        (self.values_of_call()).any(|label| flow::mentions(label.expression(), name))
     }
 
     /// The labels that are evaluated when it ends.

@@ -4,7 +4,7 @@ use syn::Type;
 
 use super::flow::Flow;
 use super::function::Function;
-use super::options::Options;
+use super::options::{Kind, Options};
 use super::shape::Shape;
 use crate::entries;
 use crate::errors::Errors;
@@ -47,13 +47,20 @@ pub(super) fn function(function: &Function, shape: &Shape, options: &Options, er
 
 /// For options that have inherited all that they will.
 pub(super) fn combination(options: &Options, errors: &mut Errors) {
-    if let Some(key) = options
-        .own_limit
-        .as_ref()
+    for key in options
+        .own_limits
+        .iter()
         .filter(|_| options.keys().is_empty())
     {
-        let message = "`max_series` caps labels that vary, and there are none; \
-                       remove it, or add one as in `labels(table = table)`";
+        let verb = if key == "max_series" {
+            "caps"
+        } else {
+            "is for"
+        };
+        let message = format!(
+            "`{key}` {verb} labels that vary, and there are none; \
+                       remove it, or add one as in `labels(table = table)`"
+        );
         errors.at(key, message);
     }
     if let Some(stream) = options.stream.on() {
@@ -74,11 +81,12 @@ pub(super) fn combination(options: &Options, errors: &mut Errors) {
 }
 
 pub(super) fn labels(options: &Options, errors: &mut Errors) {
-    for value in options
-        .labels
-        .iter()
-        .filter_map(|label| label.value.as_ref())
-    {
+    if let (Kind::Counted, [first, ..]) = (options.kind, &options.keep[..]) {
+        let message = "`keep` is for the slowest calls, and a counted call has no duration; \
+                       use `#[timed]` or `time!`, or remove `keep`";
+        errors.at(&first.key, message);
+    }
+    for value in options.values_of_call().flat_map(|label| &label.value) {
         let flow = Flow::of_expr(&mut value.clone());
         if flow.leaves || flow.awaits {
             let message = "a label must not change what the function does; \

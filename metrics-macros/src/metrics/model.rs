@@ -105,7 +105,7 @@ impl<'a> Field<'a> {
         let max_series = options.max_series();
         let durations: Vec<_> = ["interval", "span", "expire_after"]
             .into_iter()
-            .filter_map(|key| options.expression(key, "a `Duration`", "Duration::from_secs(60)"))
+            .filter_map(|key| options.duration(key))
             .collect();
         let switches = ["windows", "response_time"]
             .into_iter()
@@ -163,6 +163,9 @@ impl<'a> Field<'a> {
 
 /// Adds the labels that have a value to `constants`, and returns the bare keys.
 fn split(labels: Vec<Label>, constants: &mut Constants, errors: &mut Errors) -> Vec<Label> {
+    for sign in labels.iter().filter_map(|label| label.display) {
+        errors.at(sign, "`%` is for the labels of a call; remove it");
+    }
     let (keys, valued): (Vec<_>, Vec<_>) =
         labels.into_iter().partition(|label| label.value.is_none());
     for label in valued {

@@ -14,7 +14,7 @@ pub use crate::id::label::Label;
 
 /// Counts the calls of a function by outcome: ok, error, panic or cancelled. Reads no clock.
 ///
-/// It goes where [`timed`] goes, and takes the same options.
+/// It goes where [`timed`] goes, and takes the same options but `keep`.
 ///
 /// ```
 /// #[metertree::counted(name = "validate")]
@@ -30,23 +30,25 @@ pub use chosen::counted;
 
 /// Counts the calls of a function by outcome, and records how long they take.
 ///
-/// It goes on a function, a method or a whole `impl` block. An `async fn`, or a function that
-/// returns a future, is timed from the future's first poll to its end. The series is named
-/// `crate.module.function`, `crate.module.Type.method` or `crate.module.Type.Trait.method`.
+/// It goes on a function, or on a whole `impl` block, trait or inline module. An `async fn`, or a
+/// function that returns a future, is timed from the future's first poll to its end. The series is
+/// named `crate.module.function`, `crate.module.Type.method` or `crate.module.Type.Trait.method`.
 ///
 /// | Option | Meaning |
 /// |---|---|
 /// | `name = "a.b"` | Replaces the path. On a block, it goes before each method's name. |
 /// | `help = "..."` | The description; by default the first paragraph of the doc comment. |
-/// | `labels(key = value, key)` | Constants, or [`Label`](trait@Label)s computed from the arguments. |
+/// | `labels(key = value, key)` | Constants, or [`Label`](trait@Label)s computed from the arguments. `%value` takes any `Display`. |
+/// | `keep(key = value, key)` | The same, but kept with the slowest calls, and making no series. |
 /// | `error_labels(key = function, key)` | Labels from the error that was returned. |
 /// | `result_labels(key = function, key)` | Labels from the whole result. |
 /// | `is_error = function` | Which results are errors; by default every `Err`. |
 /// | `max_series = 500` | The most label combinations; 2,000 by default. |
+/// | `expire_after = duration` | Forgets a label combination that has been idle for so long. |
 /// | `windows` | Keeps minute, hour and day windows. |
 /// | `future` | Says that the return type is an alias of `Pin<Box<dyn Future>>`; `false` measures only its building. |
 /// | `stream` | Measures a returned stream from its first poll to its end. Needs the feature `stream`. |
-/// | `skip` | Leaves out one method of an annotated block. |
+/// | `skip` | Leaves out a part of an annotated block. |
 /// | `crate = path` | Where this crate is, if not at `::metertree`. |
 ///
 /// ```
@@ -117,8 +119,9 @@ pub use chosen::meter;
 
 /// Makes an enum a label value: the name of its variant, whatever fields that has.
 ///
-/// `#[label(rename = "...")]` on a variant gives it another value, and `#[label(crate = path)]` on
-/// the enum says where this crate is.
+/// `#[label(rename = "...")]` on a variant gives it another value. On the enum,
+/// `#[label(rename_all = "snake_case")]` respells the others, in any of serde's eight cases, and
+/// `#[label(crate = path)]` says where this crate is.
 ///
 /// ```
 /// #[derive(metertree::Label)]

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::panic::Location;
+use std::time::Duration;
 
 use super::call::{COUNTED, METERED};
 use super::{path, returns};
@@ -20,6 +21,7 @@ pub struct Declaration {
     pub constant_labels: &'static [(&'static str, &'static str)],
     pub label_keys: &'static [&'static str],
     pub max_series: Option<usize>,
+    pub expire_after: Option<fn() -> Duration>,
     pub windows: bool,
 }
 
@@ -43,6 +45,7 @@ impl Declaration {
             constant_labels: &[],
             label_keys: &[],
             max_series: None,
+            expire_after: None,
             windows: false,
         }
     }
@@ -85,6 +88,7 @@ impl Declaration {
         spec.location = self.location;
         spec.options.help = self.help.map(Into::into);
         spec.options.max_series = self.max_series;
+        spec.options.expire_after = self.expire_after.map(|idle| idle());
         spec.options.windows = self.windows;
         spec.options.timed = kind != COUNTED;
         spec.options.metered = kind == METERED;

@@ -177,3 +177,101 @@ fn the_user_says_what_an_error_is() {
     assert_eq!([404, 403].map(lookup), [Err(404), Err(403)]);
     assert_eq!(outcomes(here!("lookup")), [1, 1, 0, 0]);
 }
+
+/// Writes its text a piece at a time, and is no `Label`.
+struct Pieces<'a>(&'a [&'a str]);
+
+impl std::fmt::Display for Pieces<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.iter().for_each(|piece| f.write_str(piece).unwrap());
+        Ok(())
+    }
+}
+
+#[test]
+fn a_percent_sign_takes_any_display() {
+    #[timed(name = "labels.shown", labels(%text, half = %f32::from(n) / 2.0), error_labels(%why))]
+    async fn shown(text: Pieces<'_>, n: u8) -> Result<u8, std::num::TryFromIntError> {
+        u8::try_from(i16::from(n) - 2)
+    }
+
+    assert_eq!(block_on(shown(Pieces(&["a", "b"]), 3)), Ok(1));
+    assert_eq!(
+        outcomes("labels.shown{text=ab,half=1.5,why=none}"),
+        [1, 0, 0, 0]
+    );
+    let why = block_on(shown(Pieces(&[&"x".repeat(255), "é", "y"]), 1)).unwrap_err();
+    let (text, why) = ("x".repeat(255), why.to_string());
+    let labels = [("text", &*text), ("half", "0.5"), ("why", &*why)];
+    assert!(
+        metertree::snapshot()
+            .find("labels.shown", &labels)
+            .is_some()
+    );
+
+    metertree::count!("labels.ratio", result_labels(%ratio), 0.25);
+    assert_eq!(named("labels.ratio{ratio=0"), [".25}"]);
+}
+
+#[test]
+fn rename_all_respells_the_variants() {
+    macro_rules! spelled {
+        ($case:literal) => {{
+            #[derive(Label)]
+            #[label(rename_all = $case)]
+            enum Fault {
+                OutOfStock,
+                HTTP2Error,
+                #[label(rename = "Own")]
+                Renamed,
+            }
+            for fault in [Fault::OutOfStock, Fault::HTTP2Error, Fault::Renamed] {
+                metertree::count!($case, labels(fault), ());
+            }
+            named(concat!($case, "{fault=")).concat().replace('}', " ")
+        }};
+    }
+    assert_eq!(spelled!("lowercase"), "Own http2error outofstock ");
+    assert_eq!(spelled!("UPPERCASE"), "HTTP2ERROR OUTOFSTOCK Own ");
+    assert_eq!(spelled!("PascalCase"), "Http2Error OutOfStock Own ");
+    assert_eq!(spelled!("camelCase"), "Own http2Error outOfStock ");
+    assert_eq!(spelled!("snake_case"), "Own http2_error out_of_stock ");
+    assert_eq!(
+        spelled!("SCREAMING_SNAKE_CASE"),
+        "HTTP2_ERROR OUT_OF_STOCK Own "
+    );
+    assert_eq!(spelled!("kebab-case"), "Own http2-error out-of-stock ");
+    assert_eq!(
+        spelled!("SCREAMING-KEBAB-CASE"),
+        "HTTP2-ERROR OUT-OF-STOCK Own "
+    );
+}
+
+#[test]
+fn an_idle_series_expires_and_one_with_a_call_in_progress_does_not() {
+    use std::time::Duration;
+
+    #[timed(name = "labels.expiring", labels(user), expire_after = Duration::ZERO)]
+    async fn visit(user: u8) {
+        pause().await;
+    }
+
+    #[timed(name = "labels.lasting", labels(user), expire_after = Duration::from_secs(3600))]
+    fn stay(user: u8) {}
+
+    let mut waiting = Box::pin(visit(1));
+    assert!(poll_once(waiting.as_mut()).is_pending());
+    block_on(visit(2));
+    stay(2);
+    // Each read samples the series: one to see the call, and later ones to see none.
+    for _ in 0..4 {
+        metertree::snapshot();
+    }
+    assert!(!named("labels.expiring").contains(&"{user=2}".into()));
+    assert_eq!(named("labels.lasting"), ["{user=2}"]);
+    let mut reader = metertree::reader();
+    block_on(waiting);
+    let interval = reader.get_value_and_reset();
+    let ended = interval.find("labels.expiring", &[("user", "1")]).unwrap();
+    assert_eq!(ended.interval().count(), Some(1));
+}

@@ -12,6 +12,7 @@ mod derive;
 mod expressions;
 mod fragments;
 mod labels;
+mod modules;
 mod names;
 mod other_macros;
 #[cfg(feature = "stream")]

@@ -16,7 +16,21 @@ fn label_leaves(text: &str) -> Option<&str> {
     Some(text)
 }
 
+#[metertree::counted(keep(order))]
+fn no_duration(order: u8) -> u8 {
+    order
+}
+
+#[timed(expire_after = std::time::Duration::ZERO)]
+fn nothing_to_expire() {}
+
+#[timed(name = %"load")]
+fn not_a_label() {}
+
 fn main() {
+    no_duration(1);
+    nothing_to_expire();
+    not_a_label();
     no_labels();
     drop(already_async());
     label_leaves("");

@@ -13,7 +13,7 @@ trait Store {
     fn load(&self);
 }
 
-#[timed(skip)]
+#[timed(future)]
 impl Store for Order {
     fn load(&self) {}
 }
