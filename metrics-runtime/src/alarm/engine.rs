@@ -4,10 +4,10 @@ use std::time::{Duration, SystemTime};
 
 use log::Level;
 
-use super::board::Posting;
+use super::firing::Registration;
 use super::hooks::Dispatcher;
-use super::judge::Judge;
-use super::sample::Stretch;
+use super::manager::RuleManager;
+use super::sample::Interval;
 use super::{Alarm, Alarms};
 use crate::registry::Problem;
 use crate::report::{Batch, Context, Reporter, Schedule};
@@ -31,12 +31,12 @@ pub(super) struct Engine {
 
 struct Running {
     registry: Registry,
-    /// Its own, since a flush would cut the pipeline's intervals short.
+    /// Not the pipeline's reader, whose interval a flush would cut short in mid-bucket.
     reader: Reader,
-    judge: Judge,
+    manager: RuleManager,
     dispatcher: Dispatcher,
     default_hooks: Vec<String>,
-    posting: Posting,
+    registration: Registration,
     /// Monotonic times: when the open bucket closes, and when to look at the file again.
     closes: Duration,
     polls: Duration,
@@ -64,15 +64,15 @@ impl Reporter for Engine {
             });
         }
         let now = registry.now();
-        let mut judge = Judge::new(registry.clone(), setup.bucket);
-        judge.replace(rules.plans, now.wall());
+        let mut manager = RuleManager::new(registry.clone(), setup.bucket);
+        manager.replace(rules.plans, now.wall());
         self.running = Some(Running {
             registry: registry.clone(),
             reader: first_reader(registry, setup.bucket, now),
-            judge,
+            manager,
             default_hooks: rules.hooks.defaults(),
             dispatcher: Dispatcher::start(rules.hooks, setup.callbacks.clone(), registry)?,
-            posting: Posting::new(registry),
+            registration: Registration::new(registry),
             closes: now.monotonic() + setup.bucket,
             polls: now.monotonic() + FILE_POLL,
             contents,
@@ -89,10 +89,10 @@ impl Reporter for Engine {
             return Ok(());
         };
         let now = batch.snapshot().end();
-        // The waking that opened the bucket may have been later on its point than this one is.
+        // Wake-ups jitter, so this one may come slightly less than a bucket after the last close.
         let bucket = self.setup.bucket;
         let jitter = match batch.is_scheduled() {
-            true => bucket.mul_f64(Stretch::EXACT).min(sleep(bucket) / 2),
+            true => bucket.mul_f64(Interval::EXACT).min(sleep(bucket) / 2),
             false => Duration::ZERO,
         };
         let is_closed = now.monotonic() + jitter >= running.closes;
@@ -119,8 +119,8 @@ impl Running {
         self.closes = now.monotonic() + setup.bucket;
 
         let snapshot = self.reader.read_at(now);
-        let notices = self.judge.close_bucket(&snapshot, &self.default_hooks);
-        for warning in self.judge.take_warnings() {
+        let notices = self.manager.close_bucket(&snapshot, &self.default_hooks);
+        for warning in self.manager.take_warnings() {
             self.warn(DOUBTFUL_RULE, warning);
         }
         self.publish(setup, notices);
@@ -151,7 +151,7 @@ impl Running {
                 let line = format!("reloaded the alarm rules in {path:?}");
                 Route::current().write(Level::Info, &line);
                 // Recoveries go to the hooks that heard the alarm, which may be leaving too.
-                let recoveries = self.judge.replace(rules.plans, time);
+                let recoveries = self.manager.replace(rules.plans, time);
                 self.publish(setup, recoveries);
                 self.default_hooks = rules.hooks.defaults();
                 self.dispatcher.replace(rules.hooks);
@@ -163,7 +163,7 @@ impl Running {
         }
     }
 
-    /// Callers raise each warning once, so a repeat is news.
+    /// Logs even a repeated text: the registry would drop it, but callers already filter repeats.
     fn warn(&self, problem: Problem, text: String) {
         self.registry.problem(problem, &text, || text.clone());
         self.registry.resolved(problem, &text);
@@ -171,7 +171,7 @@ impl Running {
     }
 
     fn publish(&mut self, setup: &Alarms, notices: Vec<Alarm>) {
-        let firing = self.judge.firing();
+        let firing = self.manager.firing();
         let (alarms, recoveries): (Vec<_>, Vec<_>) = notices
             .into_iter()
             .partition(|notice| notice.recovery_time.is_none());
@@ -180,7 +180,7 @@ impl Running {
         } else {
             Vec::new()
         };
-        self.posting.set(firing.clone());
+        self.registration.set(firing.clone());
         self.dispatcher.send(alarms, recoveries);
         self.dispatcher.tick(&firing);
         // Last, so that a slow log does not delay the hooks.
@@ -198,7 +198,8 @@ fn sleep(bucket: Duration) -> Duration {
     Duration::from_nanos((nanos / most.max(nanos.div_ceil(LONGEST_SLEEP.as_nanos()))) as u64)
 }
 
-/// A reader starts with its registry. A long past would drown the first bucket, so it is skipped.
+/// A new reader's first interval reaches back to the registry's start. If that is long ago, it is
+/// skipped, so that old events do not count in the first bucket.
 fn first_reader(registry: &Registry, bucket: Duration, now: Moment) -> Reader {
     let mut reader = registry.reader_where(|_| true);
     if now.since(registry.started()) > bucket {

@@ -5,28 +5,28 @@ use std::fmt;
 use crate::data::number::{AGGREGATED_RANKS, PERCENTILE_LABEL};
 use crate::data::{Selector, SeriesId, Statistic, glob_matches};
 
-/// Stands for the label of a value's parts, whatever its key.
+/// In `{_='x'}`, matches a map's entry `x`, or `key=x` with any key.
 pub(super) const ANY_KEY: &str = "_";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Input {
     pub(super) name: String,
     selector: Selector,
-    pub(super) choices: Vec<Choice>,
+    pub(super) matchers: Vec<LabelMatcher>,
     pub(super) stat: Option<Statistic>,
     /// Set inside `aggregate_labels`: series that agree in these labels share a subject.
     pub(super) merged_by: Option<Vec<String>>,
 }
 
-/// `key='one,other'`. It picks series if they have that label, and else parts of their value.
+/// `key='one,other'`. It picks series if they have that label, and else entries of a map.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Choice {
+pub(super) struct LabelMatcher {
     pub(super) key: String,
     values: String,
 }
 
 impl Input {
-    pub(super) fn new(name: &str, choices: Vec<Choice>) -> Result<Self, String> {
+    pub(super) fn new(name: &str, matchers: Vec<LabelMatcher>) -> Result<Self, String> {
         if name.trim().is_empty() {
             return Err("the metric has no name".to_owned());
         }
@@ -36,7 +36,7 @@ impl Input {
         Ok(Self {
             name: name.to_owned(),
             selector,
-            choices,
+            matchers,
             stat: None,
             merged_by: None,
         })
@@ -50,20 +50,22 @@ impl Input {
         self.selector.matches(id)
     }
 
-    /// If the series fits, the choices that are left to pick parts of its value.
-    pub(super) fn select(&self, id: &SeriesId) -> Option<Vec<Choice>> {
+    /// If the series fits, the matchers that name none of its labels, and so pick map entries.
+    pub(super) fn select(&self, id: &SeriesId) -> Option<Vec<LabelMatcher>> {
         if !self.matches_name(id) {
             return None;
         }
         let mut left = Vec::new();
-        for choice in &self.choices {
+        for matcher in &self.matchers {
             match id
                 .labels()
                 .chain(id.variables())
-                .find(|(key, _)| *key == choice.key)
+                .find(|(key, _)| *key == matcher.key)
             {
-                Some((_, value)) if choice.allows(value) => {}
-                None if super::sample::may_have_part(id, &choice.key) => left.push(choice.clone()),
+                Some((_, value)) if matcher.allows(value) => {}
+                None if super::sample::may_have_part(id, &matcher.key) => {
+                    left.push(matcher.clone())
+                }
                 _ => return None,
             }
         }
@@ -72,18 +74,18 @@ impl Input {
 
     /// The name and labels, without the statistic.
     pub(super) fn target(&self) -> String {
-        let choices = self.choices.iter().map(|choice| {
-            let quote = if choice.values.contains('\'') {
+        let matchers = self.matchers.iter().map(|matcher| {
+            let quote = if matcher.values.contains('\'') {
                 '"'
             } else {
                 '\''
             };
             (
-                choice.key.as_str(),
-                format!("{quote}{}{quote}", choice.values),
+                matcher.key.as_str(),
+                format!("{quote}{}{quote}", matcher.values),
             )
         });
-        with_labels(&self.name, choices)
+        with_labels(&self.name, matchers)
     }
 }
 
@@ -94,7 +96,7 @@ impl fmt::Display for Input {
     }
 }
 
-impl Choice {
+impl LabelMatcher {
     pub(super) fn new(key: &str, values: &str) -> Self {
         Self {
             key: key.to_owned(),

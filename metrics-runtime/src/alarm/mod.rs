@@ -16,22 +16,22 @@ mod source;
 mod unit;
 
 // Checking it.
-mod concern;
-mod judge;
+mod active_alarm;
+mod manager;
+mod running_rule;
 mod sample;
-mod state;
 mod subject;
-mod watch;
+mod warning;
 mod window;
 
 // Running the checks and telling the outcome.
-mod board;
 mod builder;
 mod engine;
+mod firing;
 mod hooks;
 mod notice;
 
-pub use board::firing;
 pub use builder::Alarms;
+pub use firing::firing;
 pub use notice::{Alarm, Reading};
 pub use rule::Rule;

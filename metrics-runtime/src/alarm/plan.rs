@@ -15,13 +15,13 @@ const MAX_NAME_BYTES: usize = 256;
 const MAX_TAG_BYTES: usize = 4096;
 
 /// What is wrong with which key of a rule.
-pub(super) struct Fault {
+pub(super) struct KeyError {
     pub(super) key: &'static str,
     pub(super) why: String,
 }
 
-pub(super) fn at(key: &'static str) -> impl Fn(String) -> Fault {
-    move |why| Fault { key, why }
+pub(super) fn at(key: &'static str) -> impl Fn(String) -> KeyError {
+    move |why| KeyError { key, why }
 }
 
 #[derive(Debug)]
@@ -34,7 +34,7 @@ pub(super) struct Plan {
     pub(super) inputs: Vec<Input>,
     pub(super) operands: Vec<Operand>,
     pub(super) period: usize,
-    /// The period, and what trends need before it.
+    /// Buckets to keep: the period, and those that `increase` and `rate` look back before it.
     pub(super) width: usize,
     pub(super) silence: usize,
     /// The buckets it takes before a check that finds nothing wrong can be trusted.
@@ -54,7 +54,7 @@ pub(super) struct Operand {
 }
 
 /// A rule's condition, whatever form it came in.
-struct Test {
+struct Condition {
     condition: Expr,
     text: String,
     inputs: Vec<Input>,
@@ -63,9 +63,9 @@ struct Test {
 
 impl Plan {
     /// `plain` are the rules that a composite may name.
-    pub(super) fn compile(rule: &Rule, plain: &[Plan]) -> Result<Self, Fault> {
+    pub(super) fn compile(rule: &Rule, plain: &[Plan]) -> Result<Self, KeyError> {
         check_keys(rule)?;
-        let Test {
+        let Condition {
             mut condition,
             mut text,
             inputs,
@@ -79,7 +79,7 @@ impl Plan {
             Form::NoData { metric } => {
                 let input = expr::parse_metric(metric).map_err(at("metrics-name"))?;
                 let inputs = vec![input];
-                Test {
+                Condition {
                     condition: Expr::absent(1),
                     text: absence_text(&inputs),
                     inputs,
@@ -138,16 +138,16 @@ impl Plan {
         matches!(self.rule.form, Form::NoData { .. })
     }
 
-    /// Whether what one has gathered is valid for the other.
+    /// Whether a reloaded rule is unchanged, and so may keep its windows.
     pub(super) fn is_same_as(&self, other: &Self) -> bool {
         let mut operands = self.operands.iter().zip(&other.operands);
         self.rule == other.rule && operands.all(|(own, other)| own.rule == other.rule)
     }
 }
 
-fn check_keys(rule: &Rule) -> Result<(), Fault> {
+fn check_keys(rule: &Rule) -> Result<(), KeyError> {
     let refuse = |key, why: &str| {
-        Err(Fault {
+        Err(KeyError {
             key,
             why: why.to_owned(),
         })
@@ -205,7 +205,12 @@ fn check_keys(rule: &Rule) -> Result<(), Fault> {
     }
 }
 
-fn threshold_test(rule: &Rule, metric: &str, op: &str, threshold: &str) -> Result<Test, Fault> {
+fn threshold_test(
+    rule: &Rule,
+    metric: &str,
+    op: &str,
+    threshold: &str,
+) -> Result<Condition, KeyError> {
     let mut metric = expr::parse_metric(metric).map_err(at("metrics-name"))?;
     let stat = rule.stat.as_deref().map(str::parse).transpose();
     metric.stat = stat.map_err(|error: crate::Error| at("stat")(error.to_string()))?;
@@ -219,7 +224,7 @@ fn threshold_test(rule: &Rule, metric: &str, op: &str, threshold: &str) -> Resul
     let (condition, inputs, text) =
         expr::threshold_condition(&metric, comparison, threshold, count)
             .map_err(at("threshold"))?;
-    Ok(Test {
+    Ok(Condition {
         condition,
         text,
         inputs,
@@ -227,7 +232,7 @@ fn threshold_test(rule: &Rule, metric: &str, op: &str, threshold: &str) -> Resul
     })
 }
 
-fn expression_test(text: &str) -> Result<Test, String> {
+fn expression_test(text: &str) -> Result<Condition, String> {
     let (condition, inputs) = expr::parse_expression(text)?;
     let is_loose = |input: &&Input| input.is_pattern() && input.merged_by.is_none();
     if let Some(pattern) = inputs
@@ -241,7 +246,7 @@ fn expression_test(text: &str) -> Result<Test, String> {
             quoted(&pattern.name)
         ));
     }
-    Ok(Test {
+    Ok(Condition {
         condition,
         text: text.trim().to_owned(),
         inputs,
@@ -249,7 +254,7 @@ fn expression_test(text: &str) -> Result<Test, String> {
     })
 }
 
-fn composite_test(text: &str, plain: &[Plan]) -> Result<Test, String> {
+fn composite_test(text: &str, plain: &[Plan]) -> Result<Condition, String> {
     let (condition, names) = expr::parse_composite(text)?;
     let find = |name: &str| {
         plain
@@ -264,7 +269,7 @@ fn composite_test(text: &str, plain: &[Plan]) -> Result<Test, String> {
             })
     };
     let operands = names.into_iter().map(find).collect::<Result<_, _>>()?;
-    Ok(Test {
+    Ok(Condition {
         condition,
         text: text.trim().to_owned(),
         inputs: Vec::new(),
@@ -280,7 +285,7 @@ fn absence_text(inputs: &[Input]) -> String {
 fn filter(
     include: (&'static str, &Listing),
     exclude: (&'static str, &Listing),
-) -> Result<Filter, Fault> {
+) -> Result<Filter, KeyError> {
     Ok(Filter {
         include: include.1.compile().map_err(at(include.0))?,
         exclude: exclude.1.compile().map_err(at(exclude.0))?,

@@ -1,8 +1,8 @@
-//! Takes one bucket's figures from a series.
+//! Reads the numbers that a rule wants from a series, for one bucket.
 
 use std::time::Duration;
 
-use super::input::{ANY_KEY, Choice};
+use super::input::{ANY_KEY, LabelMatcher};
 use super::unit::Scale;
 use super::window::Label;
 use crate::Registry;
@@ -12,15 +12,16 @@ use crate::oal;
 
 /// The time that a snapshot covers, measured in buckets.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Stretch {
+pub(super) struct Interval {
     elapsed: Duration,
     ratio: f64,
 }
 
-impl Stretch {
+impl Interval {
     /// Within this share of a bucket's length, totals are taken as they are.
     pub(super) const EXACT: f64 = 0.01;
-    /// The same for a figure that cannot be scaled, and is otherwise lost.
+    /// Within this share, a custom metric's value is used. Beyond it, it is dropped, since it
+    /// may or may not be a total.
     const NEAR: f64 = 0.1;
 
     pub(super) fn new(elapsed: Duration, bucket: Duration) -> Self {
@@ -48,7 +49,7 @@ impl Stretch {
     }
 }
 
-/// How a figure depends on the length of its interval.
+/// How a value depends on the length of its interval.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Growth {
     None,
@@ -61,22 +62,22 @@ enum Growth {
 #[derive(Debug)]
 pub(super) struct Sampler {
     stat: Option<Statistic>,
-    parts: Vec<Choice>,
+    parts: Vec<LabelMatcher>,
     growth: Growth,
-    /// That of the series' values, which not every statistic keeps.
+    /// The unit of the series' values. Statistics such as a count have none.
     unit: Scale,
 }
 
 pub(super) struct Sample {
-    pub(super) figures: Vec<(Label, f64)>,
+    pub(super) points: Vec<(Label, f64)>,
     pub(super) unit: Scale,
     /// There was an event or a reading.
     pub(super) active: bool,
-    /// There was, but of a kind that does not have what the rule asks for.
-    pub(super) unfit: bool,
+    /// The series was active, but its kind lacks the statistic that the rule asks for.
+    pub(super) lacks_statistic: bool,
 }
 
-/// Whether `{key=...}` can pick a part of this series' value.
+/// Whether `{key=...}` can pick a map entry or a percentile of this series.
 pub(super) fn may_have_part(id: &SeriesId, key: &str) -> bool {
     match id.kind() {
         Kind::Custom | Kind::Gauge => true,
@@ -90,7 +91,7 @@ impl Sampler {
         registry: &Registry,
         id: &SeriesId,
         stat: Option<Statistic>,
-        parts: Vec<Choice>,
+        parts: Vec<LabelMatcher>,
     ) -> Self {
         let declared = id.unit().map_or(Scale::NONE, Scale::named);
         let function =
@@ -110,7 +111,7 @@ impl Sampler {
         }
     }
 
-    pub(super) fn sample(&self, series: &Series, stretch: Stretch) -> Sample {
+    pub(super) fn sample(&self, series: &Series, interval: Interval) -> Sample {
         let value = series.interval();
         let active = match value {
             Value::Calls(calls) => calls.count() > 0,
@@ -118,25 +119,25 @@ impl Sampler {
             _ => !value.is_idle(),
         };
         let mut sample = Sample {
-            figures: Vec::new(),
+            points: Vec::new(),
             unit: self.unit,
             active,
-            unfit: false,
+            lacks_statistic: false,
         };
         if let Some(map @ Datum::Map(_)) = value.datum() {
             self.take_parts(map, &mut sample);
         } else if active || !series.is_removed() {
             // The zero of a series that ended mid-bucket would not be a bucket's count.
-            self.take_statistics(series, stretch, &mut sample);
+            self.take_statistics(series, interval, &mut sample);
         }
         match self.growth {
             Growth::Proportional => {
                 sample
-                    .figures
+                    .points
                     .iter_mut()
-                    .for_each(|(_, total)| *total = stretch.share_of(*total));
+                    .for_each(|(_, total)| *total = interval.share_of(*total));
             }
-            Growth::Unknown if stretch.is_longer_by(Stretch::NEAR) => sample.figures.clear(),
+            Growth::Unknown if interval.is_longer_by(Interval::NEAR) => sample.points.clear(),
             _ => {}
         }
         sample
@@ -146,11 +147,11 @@ impl Sampler {
         let rank = self.stat.filter(|stat| *stat != Statistic::Value);
         for (part, number) in map.numbers() {
             let (key, value) = part.label().unwrap_or((ANY_KEY, &part.0));
-            let is_chosen = (self.parts.iter()).all(|choice| choice.allows_part(key, value));
+            let is_chosen = (self.parts.iter()).all(|matcher| matcher.allows_part(key, value));
             if is_chosen && (rank.is_none() || rank == part.percentile()) {
                 // A statistic is a plain value, so that `x:p99 / x:p50` pairs up.
                 let label = rank.is_none().then(|| (key.to_owned(), value.to_owned()));
-                into.figures.push((label, number.as_f64()));
+                into.points.push((label, number.as_f64()));
             }
         }
         // Other labels come and go, but the percentiles are always the same five.
@@ -158,11 +159,11 @@ impl Sampler {
             || self
                 .parts
                 .iter()
-                .any(|choice| choice.key == PERCENTILE_LABEL);
-        into.unfit = wants_rank && into.figures.is_empty();
+                .any(|matcher| matcher.key == PERCENTILE_LABEL);
+        into.lacks_statistic = wants_rank && into.points.is_empty();
     }
 
-    fn take_statistics(&self, series: &Series, stretch: Stretch, into: &mut Sample) {
+    fn take_statistics(&self, series: &Series, interval: Interval, into: &mut Sample) {
         let kind = series.id().kind();
         if self.parts.is_empty() {
             let stat = self.stat.unwrap_or_else(|| usual_statistic(series.id()));
@@ -174,29 +175,29 @@ impl Sampler {
             if counts_events && !stat.has_unit() {
                 into.unit = Scale::NONE;
             }
-            let figure = stat
-                .of(series, stretch.elapsed)
-                .map(|figure| match stat.adds_up() {
-                    true => stretch.share_of(figure),
-                    false => figure,
+            let point = stat
+                .of(series, interval.elapsed)
+                .map(|point| match stat.adds_up() {
+                    true => interval.share_of(point),
+                    false => point,
                 });
-            into.figures.extend(figure.map(|figure| (None, figure)));
+            into.points.extend(point.map(|point| (None, point)));
         }
         for rank in self
             .parts
             .iter()
-            .filter(|choice| choice.key == PERCENTILE_LABEL)
-            .flat_map(Choice::values)
+            .filter(|matcher| matcher.key == PERCENTILE_LABEL)
+            .flat_map(LabelMatcher::values)
         {
             let stat = Statistic::percentile(rank);
-            let figure = stat.and_then(|stat| stat.of(series, stretch.elapsed));
+            let point = stat.and_then(|stat| stat.of(series, interval.elapsed));
             let label = Some((PERCENTILE_LABEL.to_owned(), rank.to_owned()));
-            into.figures.extend(figure.map(|figure| (label, figure)));
+            into.points.extend(point.map(|point| (label, point)));
         }
         // A timed function has every duration, though some only while a call is under way.
         let is_duration = |stat: Statistic| stat.has_unit() && stat != Statistic::Value;
         let may_come = series.id().options().timed && self.stat.is_some_and(is_duration);
-        into.unfit = into.active && into.figures.is_empty() && !may_come;
+        into.lacks_statistic = into.active && into.points.is_empty() && !may_come;
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::hooks::Hooks;
-use super::plan::{Fault, Plan, at};
+use super::plan::{KeyError, Plan, at};
 use super::rule::{Form, Rule};
 use crate::settings::yaml;
 use crate::settings::{quoted, suggestion};
@@ -82,7 +82,7 @@ fn regular(path: &Path) -> Result<&Path, Error> {
     Ok(path)
 }
 
-fn locate(Fault { key, why }: Fault, rule: &Rule, field: Option<&yaml::Field>) -> Error {
+fn locate(KeyError { key, why }: KeyError, rule: &Rule, field: Option<&yaml::Field>) -> Error {
     match (field, key) {
         (Some(field), "") => field.error(why),
         (Some(field), key) => field.value.settings(&field.key).invalid(key, why),
@@ -91,7 +91,7 @@ fn locate(Fault { key, why }: Fault, rule: &Rule, field: Option<&yaml::Field>) -
     }
 }
 
-fn check_room(rule: &Rule, plans: &[Plan]) -> Result<(), Fault> {
+fn check_room(rule: &Rule, plans: &[Plan]) -> Result<(), KeyError> {
     if plans.len() == MAX_RULES {
         Err(at("")(format!(
             "there are more than the limit of {MAX_RULES} rules"
@@ -103,7 +103,7 @@ fn check_room(rule: &Rule, plans: &[Plan]) -> Result<(), Fault> {
     }
 }
 
-fn check_hooks(rule: &Rule, hooks: &Hooks) -> Result<(), Fault> {
+fn check_hooks(rule: &Rule, hooks: &Hooks) -> Result<(), KeyError> {
     let known = hooks.names();
     match rule.hooks.iter().find(|name| !known.contains(name)) {
         Some(name) => {
@@ -118,7 +118,7 @@ fn check_hooks(rule: &Rule, hooks: &Hooks) -> Result<(), Fault> {
 }
 
 /// Entities of different scopes never meet, so such a rule could not work.
-fn check_scopes(plan: &Plan, registry: Option<&Registry>) -> Result<(), Fault> {
+fn check_scopes(plan: &Plan, registry: Option<&Registry>) -> Result<(), KeyError> {
     let mut scoped = (plan.inputs.iter())
         .filter_map(|input| Some((&input.name, oal::scope_of(registry?, &input.name)?)));
     let Some((first, scope)) = scoped.next() else {

@@ -1,6 +1,6 @@
 //! What an alarm is about, and which series belong to the same one.
 
-use super::input::{Choice, Input, with_labels};
+use super::input::{Input, LabelMatcher, with_labels};
 use crate::data::SeriesId;
 use crate::oal::Entity;
 
@@ -61,11 +61,12 @@ impl Subject {
         input: &Input,
         inputs: &[Input],
     ) -> (Self, Option<String>) {
-        // A label that only some inputs fix would keep them from pairing.
-        let is_shared = |choice: &Choice| inputs.iter().all(|other| other.choices.contains(choice));
+        // In `errors{code=500} / total`, `code` is left out, or the two would never pair.
+        let is_shared =
+            |matcher: &LabelMatcher| inputs.iter().all(|other| other.matchers.contains(matcher));
         let is_set_aside = |key: &str| {
-            let mut own = input.choices.iter();
-            own.any(|choice| choice.key == key && choice.is_fixed() && !is_shared(choice))
+            let mut own = input.matchers.iter();
+            own.any(|matcher| matcher.key == key && matcher.is_fixed() && !is_shared(matcher))
         };
         let (kept, merged): (Vec<_>, Vec<_>) = id
             .labels()
@@ -83,10 +84,11 @@ impl Subject {
             kept,
         );
         // Spelt as in reports, unless some input sets a label aside.
-        let fixes_a_label = |choice: &&Choice| choice.is_fixed() && id.label(&choice.key).is_some();
+        let fixes_a_label =
+            |matcher: &&LabelMatcher| matcher.is_fixed() && id.label(&matcher.key).is_some();
         let mut fixed = inputs
             .iter()
-            .flat_map(|other| &other.choices)
+            .flat_map(|other| &other.matchers)
             .filter(fixes_a_label);
         if one_series && fixed.all(is_shared) {
             subject.name = id.to_string();

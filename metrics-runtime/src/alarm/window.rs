@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::unit::Scale;
 
-/// The key and value that tell the parts of a labelled value apart; none for a plain value.
+/// The key and value that name one entry of a map, or one percentile; none for a plain value.
 pub(super) type Label = Option<(String, String)>;
 
 /// A bucket without data. As NaN, it stays empty through all arithmetic.

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::function::{Function, State};
+use super::function::{Accumulator, Function};
 use super::history::{Bucket, History, Minute};
 use super::samples::Samples;
 use crate::cell::WaitBudget;
 use crate::data::{Datum, Series, Span, Value};
-use crate::registry::{ReaderKey, Reading, Source};
+use crate::registry::{PerReader, ReaderKey, Reading, Source};
 use crate::sync::Lock;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -15,15 +15,14 @@ const MINUTE: Duration = Duration::from_secs(60);
 pub(super) struct Aggregate {
     pub(super) samples: Samples,
     function: Function,
-    accounts: Lock<Accounts>,
+    accumulators: Lock<Accumulators>,
 }
 
-/// Every drained sample is added to each of these states.
+/// Every drained sample is added to each of these.
 #[derive(Default)]
-struct Accounts {
-    readers: Vec<(ReaderKey, Option<State>)>,
-    since_start: Option<State>,
-    open_minute: Option<State>,
+struct Accumulators {
+    readers: PerReader<Accumulator, true>,
+    open_minute: Option<Accumulator>,
     history: History,
     /// Closed minutes since the last that had samples.
     idle_minutes: u64,
@@ -34,113 +33,102 @@ impl Aggregate {
         Self {
             samples: Samples::new(function),
             function,
-            accounts: Lock::default(),
+            accumulators: Lock::default(),
         }
     }
 
     /// Ends a minute, whose `length` is a whole number of them.
     pub(super) fn close(&self, minute: Minute, length: Duration, wait: &mut WaitBudget) {
-        let mut accounts = self.accounts.lock();
-        accounts.collect(&self.samples, wait);
-        if let Some(samples) = accounts.open_minute.take() {
-            accounts
+        let mut accumulators = self.accumulators.lock();
+        accumulators.collect(&self.samples, wait);
+        if let Some(samples) = accumulators.open_minute.take() {
+            accumulators
                 .history
                 .add(self.function, minute, length, &samples);
-            accounts.idle_minutes = 0;
+            accumulators.idle_minutes = 0;
         } else {
-            accounts.idle_minutes += length.as_secs() / 60;
+            accumulators.idle_minutes += length.as_secs() / 60;
         }
     }
 
     pub(super) fn idle_minutes(&self) -> u64 {
-        self.accounts.lock().idle_minutes
+        self.accumulators.lock().idle_minutes
     }
 
     pub(super) fn history(&self, span: Span) -> Vec<Bucket> {
-        self.accounts.lock().history.buckets(self.function, span)
+        self.accumulators
+            .lock()
+            .history
+            .buckets(self.function, span)
     }
 
-    fn value(&self, state: Option<&State>, elapsed: Duration) -> Option<Datum> {
-        Some(self.function.datum(&self.function.outcome(state?, elapsed)))
+    fn value(&self, accumulator: Option<&Accumulator>, elapsed: Duration) -> Option<Datum> {
+        Some(
+            self.function
+                .datum(&self.function.evaluate(accumulator?, elapsed)),
+        )
     }
 
     /// The minute that closed last, or if that had no samples the open one so far.
-    fn latest(&self, accounts: &Accounts) -> Option<Datum> {
-        match accounts
+    fn latest(&self, accumulators: &Accumulators) -> Option<Datum> {
+        match accumulators
             .history
             .last_minute()
-            .filter(|_| accounts.idle_minutes == 0)
+            .filter(|_| accumulators.idle_minutes == 0)
         {
-            Some(outcome) => Some(self.function.datum(outcome)),
-            None => self.value(accounts.open_minute.as_ref(), MINUTE),
+            Some(evaluated) => Some(self.function.datum(evaluated)),
+            None => self.value(accumulators.open_minute.as_ref(), MINUTE),
         }
     }
 }
 
-impl Accounts {
+impl Accumulators {
     fn collect(&mut self, samples: &Samples, wait: &mut WaitBudget) {
         if let Some(fresh) = samples.drain(wait) {
-            let readers = self.readers.iter_mut().map(|(_, state)| state);
-            for state in readers.chain([&mut self.since_start, &mut self.open_minute]) {
-                State::accumulate(state, &fresh);
+            for accumulator in self.readers.iter_mut().chain([&mut self.open_minute]) {
+                Accumulator::accumulate(accumulator, &fresh);
             }
         }
-    }
-
-    fn take(&mut self, reader: ReaderKey) -> Option<State> {
-        self.readers
-            .iter_mut()
-            .find(|(key, _)| *key == reader)?
-            .1
-            .take()
     }
 }
 
 impl Source for Aggregate {
     /// The series cannot merge a function's values, so the samples stay here.
     fn drain(&self, wait: &mut WaitBudget) -> Value {
-        self.accounts.lock().collect(&self.samples, wait);
+        self.accumulators.lock().collect(&self.samples, wait);
         Value::Empty
     }
 
     fn complete(&self, reading: &Reading<'_>, row: &mut Series) {
-        let mut accounts = self.accounts.lock();
+        let mut accumulators = self.accumulators.lock();
         let value = match reading.reader {
             // Several scrapers may share this reader, so its intervals mean nothing to any of them.
-            Some(_) if reading.pull => self.latest(&accounts),
-            Some(reader) => self.value(accounts.take(reader).as_ref(), reading.elapsed),
-            None => self.value(accounts.since_start.as_ref(), reading.elapsed.max(MINUTE)),
+            Some(_) if reading.pull => self.latest(&accumulators),
+            Some(reader) => self.value(accumulators.readers.take(reader).as_ref(), reading.elapsed),
+            None => self.value(
+                accumulators.readers.unclaimed(),
+                reading.elapsed.max(MINUTE),
+            ),
         };
         row.set_reading(value.unwrap_or_default());
     }
 
     /// A reader's first interval starts with the registry.
     fn admit(&self, reader: ReaderKey) {
-        let accounts = &mut *self.accounts.lock();
-        if accounts.readers.iter().all(|(key, _)| *key != reader) {
-            accounts
-                .readers
-                .push((reader, accounts.since_start.clone()));
-        }
+        self.accumulators.lock().readers.admit(reader);
     }
 
     fn inherit(&self, heir: ReaderKey, other: ReaderKey) {
-        let readers = &mut self.accounts.lock().readers;
-        if let Some((_, state)) = readers.iter().find(|(key, _)| *key == other) {
-            readers.push((heir, state.clone()));
-        }
+        self.accumulators.lock().readers.inherit(heir, other);
     }
 
     fn forget(&self, reader: ReaderKey) {
-        self.accounts
-            .lock()
-            .readers
-            .retain(|(key, _)| *key != reader);
+        self.accumulators.lock().readers.forget(reader);
     }
 
     fn reset(&self) {
-        let mut accounts = self.accounts.lock();
+        let mut accumulators = self.accumulators.lock();
         self.samples.clear();
-        *accounts = Accounts::default();
+        *accumulators = Accumulators::default();
     }
 }

@@ -46,7 +46,7 @@ pub struct Aggregator {
 struct Shared {
     thresholds: Arc<Thresholds>,
     /// Taken before any lock of a stream.
-    state: Lock<Schedule>,
+    accumulator: Lock<Schedule>,
 }
 
 #[derive(Default)]
@@ -85,7 +85,7 @@ impl Aggregator {
 
     /// Makes hours, days and bucket ids follow a time that is `minutes` ahead of UTC.
     pub fn set_utc_offset(&self, minutes: i16) {
-        self.shared.state.lock().utc_offset = minutes;
+        self.shared.accumulator.lock().utc_offset = minutes;
     }
 
     /// The entities for which `metric` has had samples, sorted.
@@ -119,7 +119,7 @@ impl Aggregator {
     /// The enabled statement of this name.
     pub(super) fn find(&self, name: &str) -> Option<(Arc<Stream>, usize)> {
         self.shared
-            .state
+            .accumulator
             .lock()
             .streams
             .iter()
@@ -134,7 +134,7 @@ impl Aggregator {
 
     #[cfg(feature = "alarms")]
     pub(super) fn is_disabled(&self, name: &str) -> bool {
-        self.shared.state.lock().disabled.contains(name)
+        self.shared.accumulator.lock().disabled.contains(name)
     }
 }
 
@@ -142,7 +142,7 @@ impl fmt::Debug for Aggregator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let streams: Vec<_> = self
             .shared
-            .state
+            .accumulator
             .lock()
             .streams
             .iter()
@@ -164,15 +164,19 @@ pub fn declare<B: 'static, S: Source>(
         registry.extension::<Subscribers<S::Rules>>(),
     );
     let identity = TypeId::of::<(B, S::Rules)>();
-    let mut state = shared.state.lock();
-    if let Some((_, stream)) = state.streams.iter().find(|(known, _)| *known == identity) {
+    let mut accumulator = shared.accumulator.lock();
+    if let Some((_, stream)) = accumulator
+        .streams
+        .iter()
+        .find(|(known, _)| *known == identity)
+    {
         return Feed {
             stream: stream.clone(),
             rules,
         };
     }
-    if state.opened.is_none() {
-        state.opened = Some(registry.now());
+    if accumulator.opened.is_none() {
+        accumulator.opened = Some(registry.now());
         registry.add_maintenance(Arc::downgrade(&shared) as Weak<dyn Maintenance>);
     }
 
@@ -184,11 +188,11 @@ pub fn declare<B: 'static, S: Source>(
         shared.thresholds.clone(),
     ));
     for (index, statement) in statements.iter().enumerate() {
-        if statement.enabled && !state.disabled.contains(statement.name) {
+        if statement.enabled && !accumulator.disabled.contains(statement.name) {
             stream.register(registry, index);
         }
     }
-    state.streams.push((identity, stream.clone()));
+    accumulator.streams.push((identity, stream.clone()));
     let feed = Feed { stream, rules };
     subscribers.add(feed.clone());
     feed
@@ -197,7 +201,7 @@ pub fn declare<B: 'static, S: Source>(
 /// Switches off the statements of these names, whether they are declared already or later.
 pub fn disable(registry: &Registry, names: &[&'static str]) {
     let aggregator = Aggregator::of(registry);
-    aggregator.shared.state.lock().disabled.extend(names);
+    aggregator.shared.accumulator.lock().disabled.extend(names);
     for (stream, index) in names.iter().filter_map(|name| aggregator.find(name)) {
         stream.disable(registry, index);
     }
@@ -206,7 +210,7 @@ pub fn disable(registry: &Registry, names: &[&'static str]) {
 impl Schedule {
     /// Closes the open minute if `now` lies in another, earlier or later.
     fn turn(&mut self, now: Moment) {
-        // Another thread may have turned with a time that it read later.
+        // Another thread may have closed the minute already, with a later reading of the clock.
         let Some(opened) = self
             .opened
             .filter(|opened| opened.monotonic() <= now.monotonic())
@@ -229,19 +233,19 @@ impl Schedule {
 
 impl Maintenance for Shared {
     fn sample(&self, now: Moment) {
-        let mut state = self.state.lock();
-        state.last_tick = Some(now);
-        state.turn(now);
+        let mut accumulator = self.accumulator.lock();
+        accumulator.last_tick = Some(now);
+        accumulator.turn(now);
     }
 
     /// Regular ticks give minutes of equal length, so a read closes one only in their absence.
     fn before_read(&self, now: Moment) {
-        let mut state = self.state.lock();
-        if state
+        let mut accumulator = self.accumulator.lock();
+        if accumulator
             .last_tick
             .is_none_or(|tick| now.since(tick) > TICKS_MISSING_AFTER)
         {
-            state.turn(now);
+            accumulator.turn(now);
         }
     }
 }

@@ -5,11 +5,12 @@
 
 use std::borrow::{Borrow, Cow};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::fmt::Display;
 use std::hash::{BuildHasher, Hash};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
+
+use crate::id::label::{LabelText, label};
 
 /// A numeric field.
 #[diagnostic::on_unimplemented(
@@ -114,17 +115,26 @@ pub trait Map {
     label = "not a label"
 )]
 pub trait NullableLabel {
-    /// The label as text, written into `digits` if need be.
-    fn label<'a>(&'a self, digits: &'a mut Digits) -> Option<&'a str>;
+    /// The label as text.
+    fn label(&self) -> Option<LabelText<'_>>;
 }
-
-/// Room for any integer in decimal.
-pub type Digits = [u8; 40];
 
 /// An element of a [`List`]. A pair is the element `key:value`.
 pub trait Element {
     /// Whether it is `element`.
     fn matches(&self, element: &str) -> bool;
+}
+
+macro_rules! labels {
+    ($type:ty) => {
+        #[diagnostic::do_not_recommend]
+        impl NullableLabel for $type {
+            #[inline]
+            fn label(&self) -> Option<LabelText<'_>> {
+                Some(label(self))
+            }
+        }
+    };
 }
 
 macro_rules! integers {
@@ -150,12 +160,7 @@ macro_rules! integers {
             }
         }
 
-        #[diagnostic::do_not_recommend]
-        impl NullableLabel for $type {
-            fn label<'a>(&'a self, digits: &'a mut Digits) -> Option<&'a str> {
-                decimal(self, digits)
-            }
-        }
+        labels!($type);
     )*};
 }
 
@@ -166,14 +171,6 @@ integers!(
 #[inline]
 fn saturate(value: i128) -> i64 {
     value.clamp(i64::MIN.into(), i64::MAX.into()) as i64
-}
-
-fn decimal(value: impl Display, digits: &mut Digits) -> Option<&str> {
-    use std::io::Write;
-    let mut rest = &mut digits[..];
-    write!(rest, "{value}").ok()?;
-    let unused = rest.len();
-    std::str::from_utf8(&digits[..digits.len() - unused]).ok()
 }
 
 macro_rules! floats {
@@ -236,13 +233,7 @@ macro_rules! texts {
             }
         }
 
-        #[diagnostic::do_not_recommend]
-        impl NullableLabel for $type {
-            #[inline]
-            fn label<'a>(&'a self, _: &'a mut Digits) -> Option<&'a str> {
-                Some(self)
-            }
-        }
+        labels!($type);
 
         #[diagnostic::do_not_recommend]
         impl Nullable for $type {}
@@ -265,12 +256,7 @@ impl Flag for bool {
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl NullableLabel for bool {
-    fn label<'a>(&'a self, _: &'a mut Digits) -> Option<&'a str> {
-        Some(if *self { "true" } else { "false" })
-    }
-}
+labels!(bool);
 
 #[diagnostic::do_not_recommend]
 impl<E: PartialEq> Variant<E> for E {
@@ -410,10 +396,7 @@ macro_rules! forward {
             fn find(&self, key: &str) -> Option<&T::Value> { let $this = self; T::find($inner, key) }
         });
         forward!(@impl NullableLabel [$($bound)*] $type {
-            fn label<'a>(&'a self, digits: &'a mut Digits) -> Option<&'a str> {
-                let $this = self;
-                T::label($inner, digits)
-            }
+            fn label(&self) -> Option<LabelText<'_>> { let $this = self; T::label($inner) }
         });
     )*};
     (@impl $trait:ident [$($bound:tt)*] $type:ty { $($items:tt)* }) => {

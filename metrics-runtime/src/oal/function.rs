@@ -1,4 +1,4 @@
-//! The functions: their mergeable states, and the values that those give.
+//! The functions: what each accumulates, and the value that it gives.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -32,9 +32,9 @@ pub enum Function {
     LabelAvg { max_labels: u32 },
 }
 
-/// The samples of some time. There is always at least one.
+/// What a function keeps of one or more samples. Two of them merge, so minutes add up to hours.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum State {
+pub(super) enum Accumulator {
     Total(Total),
     Real {
         count: u64,
@@ -70,9 +70,9 @@ impl Total {
     }
 }
 
-/// A function's value. History keeps many, so the keys of a `Datum::Map` are left out.
+/// A function's value. It is smaller than a `Datum`, which repeats a map's keys in every bucket.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Outcome {
+pub(super) enum Evaluated {
     One(Datum),
     Ranks(Box<[i64; RANKS.len()]>),
     Steps(Box<[(i64, u64)]>),
@@ -104,19 +104,21 @@ impl Function {
     }
 
     /// The value of the samples that came in over `elapsed`.
-    pub(super) fn outcome(self, state: &State, elapsed: Duration) -> Outcome {
-        match (state, self) {
-            (State::Total(total), _) => Outcome::One(self.of_total(*total, elapsed).into()),
-            (State::Real { count, sum }, _) => Outcome::One((sum / *count as f64).into()),
-            (State::Range { min, .. }, Self::Min) => Outcome::One(to_integer(*min).into()),
-            (State::Range { max, .. }, Self::Max) => Outcome::One(to_integer(*max).into()),
-            (State::Range { min, .. }, Self::MinDouble) => Outcome::One(to_float(*min).into()),
-            (State::Range { max, .. }, _) => Outcome::One(to_float(*max).into()),
-            (State::Slots(slots), Self::Percentile { precision }) => Outcome::Ranks(Box::new(
-                RANKS.map(|rank| slot_at(slots, rank).saturating_mul(precision.into())),
-            )),
-            (State::Slots(slots), _) => Outcome::Steps(slots.clone().into_iter().collect()),
-            (State::Labels(labels), _) => Outcome::Labelled(
+    pub(super) fn evaluate(self, accumulator: &Accumulator, elapsed: Duration) -> Evaluated {
+        match (accumulator, self) {
+            (Accumulator::Total(total), _) => Evaluated::One(self.of_total(*total, elapsed).into()),
+            (Accumulator::Real { count, sum }, _) => Evaluated::One((sum / *count as f64).into()),
+            (Accumulator::Range { min, .. }, Self::Min) => Evaluated::One(to_integer(*min).into()),
+            (Accumulator::Range { max, .. }, Self::Max) => Evaluated::One(to_integer(*max).into()),
+            (Accumulator::Range { min, .. }, Self::MinDouble) => {
+                Evaluated::One(to_float(*min).into())
+            }
+            (Accumulator::Range { max, .. }, _) => Evaluated::One(to_float(*max).into()),
+            (Accumulator::Slots(slots), Self::Percentile { precision }) => Evaluated::Ranks(
+                Box::new(RANKS.map(|rank| slot_at(slots, rank).saturating_mul(precision.into()))),
+            ),
+            (Accumulator::Slots(slots), _) => Evaluated::Steps(slots.clone().into_iter().collect()),
+            (Accumulator::Labels(labels), _) => Evaluated::Labelled(
                 labels
                     .iter()
                     .map(|(label, total)| (label.clone(), self.of_total(*total, elapsed)))
@@ -139,16 +141,16 @@ impl Function {
         }
     }
 
-    pub(super) fn datum(self, outcome: &Outcome) -> Datum {
-        match (outcome, self) {
-            (Outcome::One(datum), _) => datum.clone(),
-            (Outcome::Ranks(values), _) => Datum::map(
+    pub(super) fn datum(self, evaluated: &Evaluated) -> Datum {
+        match (evaluated, self) {
+            (Evaluated::One(datum), _) => datum.clone(),
+            (Evaluated::Ranks(values), _) => Datum::map(
                 RANKS
                     .iter()
                     .map(|rank| Key::of_percentile(*rank).0)
                     .zip(**values),
             ),
-            (Outcome::Steps(counts), Self::Histogram { step, steps }) => {
+            (Evaluated::Steps(counts), Self::Histogram { step, steps }) => {
                 Datum::map((0..=i64::from(steps)).map(|slot| {
                     let count = counts
                         .binary_search_by_key(&slot, |count| count.0)
@@ -156,8 +158,8 @@ impl Function {
                     ((slot * i64::from(step)).to_string(), count)
                 }))
             }
-            (Outcome::Steps(_), _) => Datum::Null,
-            (Outcome::Labelled(values), _) => Datum::map(
+            (Evaluated::Steps(_), _) => Datum::Null,
+            (Evaluated::Labelled(values), _) => Datum::map(
                 values
                     .iter()
                     .map(|(label, value)| (format!("n={label}"), *value)),
@@ -166,7 +168,7 @@ impl Function {
     }
 }
 
-impl State {
+impl Accumulator {
     /// Adds `more` to `sum`. The two come from the same function.
     pub(super) fn accumulate(sum: &mut Option<Self>, more: &Self) {
         match (sum, more) {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::function::{Function, Outcome, State};
+use super::function::{Accumulator, Evaluated, Function};
 use crate::clock::calendar;
 use crate::data::{Datum, Span};
 
@@ -89,8 +89,8 @@ struct Tier {
     minutes: i64,
     kept: usize,
     /// Only values: nothing merges into these again.
-    closed: VecDeque<(Minute, Outcome)>,
-    open: Option<(Minute, State)>,
+    closed: VecDeque<(Minute, Evaluated)>,
+    open: Option<(Minute, Accumulator)>,
 }
 
 impl Default for History {
@@ -116,16 +116,16 @@ impl History {
         function: Function,
         minute: Minute,
         length: Duration,
-        samples: &State,
+        samples: &Accumulator,
     ) {
         self.minutes
-            .close(minute, function.outcome(samples, length));
+            .close(minute, function.evaluate(samples, length));
         self.hours.merge(function, minute, samples);
         self.days.merge(function, minute, samples);
     }
 
-    pub(super) fn last_minute(&self) -> Option<&Outcome> {
-        self.minutes.closed.back().map(|(_, outcome)| outcome)
+    pub(super) fn last_minute(&self) -> Option<&Evaluated> {
+        self.minutes.closed.back().map(|(_, evaluated)| evaluated)
     }
 
     /// Oldest first.
@@ -138,13 +138,13 @@ impl History {
         let open = tier
             .open
             .as_ref()
-            .map(|(start, state)| (*start, function.outcome(state, tier.length())));
+            .map(|(start, accumulator)| (*start, function.evaluate(accumulator, tier.length())));
         let all = tier.closed.iter().chain(&open);
         all.skip((tier.closed.len() + usize::from(open.is_some())).saturating_sub(tier.kept))
-            .map(|(start, outcome)| Bucket {
+            .map(|(start, evaluated)| Bucket {
                 start: *start,
                 span,
-                value: function.datum(outcome),
+                value: function.datum(evaluated),
             })
             .collect()
     }
@@ -155,20 +155,20 @@ impl Tier {
         Duration::from_secs(self.minutes.cast_unsigned() * 60)
     }
 
-    fn merge(&mut self, function: Function, minute: Minute, samples: &State) {
+    fn merge(&mut self, function: Function, minute: Minute, samples: &Accumulator) {
         let start = minute.floor(self.minutes);
-        if let Some((earlier, state)) = self.open.take_if(|(open, _)| *open != start) {
-            self.close(earlier, function.outcome(&state, self.length()));
+        if let Some((earlier, accumulator)) = self.open.take_if(|(open, _)| *open != start) {
+            self.close(earlier, function.evaluate(&accumulator, self.length()));
         }
-        let mut sum = self.open.take().map(|(_, state)| state);
-        State::accumulate(&mut sum, samples);
-        self.open = sum.map(|state| (start, state));
+        let mut sum = self.open.take().map(|(_, accumulator)| accumulator);
+        Accumulator::accumulate(&mut sum, samples);
+        self.open = sum.map(|accumulator| (start, accumulator));
     }
 
-    fn close(&mut self, start: Minute, outcome: Outcome) {
+    fn close(&mut self, start: Minute, evaluated: Evaluated) {
         if self.closed.len() == self.kept {
             self.closed.pop_front();
         }
-        self.closed.push_back((start, outcome));
+        self.closed.push_back((start, evaluated));
     }
 }

@@ -180,12 +180,11 @@ impl Row<'_> {
     /// For `labelCount` and `labelAvg`.
     #[inline]
     pub fn labelled<T: Integer>(&self, index: usize, label: &impl NullableLabel, value: &T) {
-        let mut digits = [0; size_of::<super::field::Digits>()];
-        let (Some(label), Some(value)) = (label.label(&mut digits), value.integer()) else {
+        let (Some(label), Some(value)) = (label.label(), value.integer()) else {
             return;
         };
         self.record(index, T::UNIT, |samples| {
-            if !samples.labelled(label, value) {
+            if !samples.labelled(label.as_str(), value) {
                 let what = format_args!("an entity has all the labels that it may; samples with further ones are dropped");
                 self.stream.warn_once(index, Problem::OVERFLOW, what);
             }

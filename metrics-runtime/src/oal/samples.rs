@@ -8,14 +8,14 @@ use std::sync::Arc;
 use portable_atomic::AtomicU128;
 use portable_atomic::Ordering::Relaxed;
 
-use super::function::{self, Function, State, Total};
+use super::function::{self, Accumulator, Function, Total};
 use super::slots::Slots;
 use crate::cell::{DistributionCell, PairCell, SumCell, WaitBudget};
 use crate::family::{Lookup, Table};
 use crate::id::text;
 use crate::sync::Lock;
 
-/// The method that does not suit the function does nothing.
+/// The cells that one function records into. A method meant for another function does nothing.
 pub(super) enum Samples {
     Count(SumCell),
     Total(PairCell),
@@ -132,18 +132,18 @@ impl Samples {
         true
     }
 
-    /// The samples since the last call. Callers take turns.
-    pub(super) fn drain(&self, wait: &mut WaitBudget) -> Option<State> {
+    /// The samples since the last call. Must not run twice at once.
+    pub(super) fn drain(&self, wait: &mut WaitBudget) -> Option<Accumulator> {
         match self {
             Self::Count(cell) => Some(cell.drain())
                 .filter(|count| *count > 0)
-                .map(|count| State::Total(Total { count, sum: 0 })),
-            Self::Total(cell) => total(cell).map(State::Total),
+                .map(|count| Accumulator::Total(Total { count, sum: 0 })),
+            Self::Total(cell) => total(cell).map(Accumulator::Total),
             Self::Real(word) => {
                 let (count, sum) = unpack(word.swap(0, Relaxed));
-                (count > 0).then_some(State::Real { count, sum })
+                (count > 0).then_some(Accumulator::Real { count, sum })
             }
-            Self::Range(cell) => cell.drain(wait).map(|all| State::Range {
+            Self::Range(cell) => cell.drain(wait).map(|all| Accumulator::Range {
                 min: all.min(),
                 max: all.max(),
             }),
@@ -154,21 +154,21 @@ impl Samples {
                         .map(|(_, count)| count)
                         .sum()
                 };
-                State::Total(Total {
+                Accumulator::Total(Total {
                     count: having(1),
                     sum: having(2).into(),
                 })
             }),
             Self::Slots { slots, .. } => Some(slots.drain(wait))
                 .filter(|slots| !slots.is_empty())
-                .map(State::Slots),
+                .map(Accumulator::Slots),
             Self::Labels(table) => {
                 let mut labels = BTreeMap::new();
                 table.for_each(|each| {
                     labels
                         .extend(total(&each.total).map(|total| (each.label.lock().clone(), total)))
                 });
-                (!labels.is_empty()).then_some(State::Labels(labels))
+                (!labels.is_empty()).then_some(Accumulator::Labels(labels))
             }
         }
     }

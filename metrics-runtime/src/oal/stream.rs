@@ -59,17 +59,17 @@ pub(super) struct Metric {
 pub(super) struct EntitySeries {
     /// Its lock also guards the attaching and retiring of the series.
     entity: Lock<Option<Entity>>,
-    series: Box<[Lazily]>,
+    series: Box<[LazySeries]>,
 }
 
 /// A series is attached by its first sample, so a statement whose filters never pass has none.
 #[derive(Default)]
-struct Lazily {
+struct LazySeries {
     attached: AtomicBool,
     series: OnceCell<Arc<LiveSeries<Aggregate>>>,
 }
 
-impl Lazily {
+impl LazySeries {
     #[inline]
     fn get(&self) -> Option<&Arc<LiveSeries<Aggregate>>> {
         if self.attached.load(Acquire) {
@@ -91,12 +91,12 @@ impl EntitySeries {
     fn new(statements: usize, entity: Option<Entity>) -> Self {
         Self {
             entity: Lock::new(entity),
-            series: (0..statements).map(|_| Lazily::default()).collect(),
+            series: (0..statements).map(|_| LazySeries::default()).collect(),
         }
     }
 
     fn attached(&self) -> impl Iterator<Item = &Arc<LiveSeries<Aggregate>>> {
-        self.series.iter().filter_map(Lazily::get)
+        self.series.iter().filter_map(LazySeries::get)
     }
 }
 
@@ -140,7 +140,7 @@ impl Stream {
         registry
             .root()
             .register(spec, Kind::Custom, false, |descriptor| {
-                Arc::new(Name {
+                Arc::new(StatementEntry {
                     descriptor: descriptor.clone(),
                     stream: Arc::downgrade(self),
                     index,
@@ -210,11 +210,11 @@ impl Stream {
         index: usize,
         unit: Option<&'static str>,
     ) -> Option<&'a Samples> {
-        let lazily = entity.series.get(index)?;
-        if lazily.get().is_none() {
+        let lazy = entity.series.get(index)?;
+        if lazy.get().is_none() {
             self.attach(entity, index, unit);
         }
-        Some(&lazily.get()?.source.samples)
+        Some(&lazy.get()?.source.samples)
     }
 
     #[cold]
@@ -226,11 +226,11 @@ impl Stream {
         let Some(registry) = self.registry.upgrade() else {
             return;
         };
-        let (lazily, metric, root) = (&of.series[index], &self.metrics[index], registry.root());
+        let (lazy, metric, root) = (&of.series[index], &self.metrics[index], registry.root());
         let entity = of.entity.lock();
         let Some(entity) = entity
             .as_ref()
-            .filter(|_| metric.is_enabled() && lazily.get().is_none())
+            .filter(|_| metric.is_enabled() && lazy.get().is_none())
         else {
             return;
         };
@@ -245,14 +245,14 @@ impl Stream {
         let mut spec = Spec::segment(name).labels(keys);
         spec.options.help = (!help.is_empty()).then_some(help.into());
         spec.options.unit = unit.filter(|_| function.keeps_unit()).map(Into::into);
-        let series = lazily
+        let series = lazy
             .series
             .get_or_init(|| LiveSeries::new(Aggregate::new(function)));
         registry.attach(
             series.clone(),
             SeriesId::new(root.describe(spec, Kind::Custom), &values),
         );
-        lazily.attached.store(true, Release);
+        lazy.attached.store(true, Release);
     }
 
     /// Reports the first fault of a statement's input. Later ones cost no lock.
@@ -272,7 +272,7 @@ impl Stream {
         }
     }
 
-    /// Callers take turns.
+    /// Ends a minute for every entity, and evicts idle ones. Must not run twice at once.
     pub(super) fn close(&self, minute: Minute, length: Duration, wait: &mut WaitBudget) {
         // Collected first, so that a new entity does not wait for the work.
         let mut all = Vec::new();
@@ -325,13 +325,13 @@ impl fmt::Debug for Stream {
 }
 
 /// A statement as the root group holds it, so that it clashes and is removed like any metric.
-struct Name {
+struct StatementEntry {
     descriptor: Arc<Descriptor>,
     stream: Weak<Stream>,
     index: usize,
 }
 
-impl Entry for Name {
+impl Entry for StatementEntry {
     fn descriptor(&self) -> Option<Arc<Descriptor>> {
         Some(self.descriptor.clone())
     }

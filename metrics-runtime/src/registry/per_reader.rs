@@ -5,14 +5,17 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use super::ReaderKey;
 
 /// Every reader's own `T`, absent while its interval is empty.
-pub(crate) struct PerReader<T> {
+///
+/// With `KEEPS_TOTAL`, every new reader starts from all that came before. That suits a `T` of
+/// bounded size.
+pub(crate) struct PerReader<T, const KEEPS_TOTAL: bool = false> {
     readers: Vec<(ReaderKey, Option<T>)>,
     /// What a new reader starts from: all that came before, until somebody has read. Keeping it
     /// for longer would let a reducer that collects grow for ever.
     unclaimed: Option<Option<T>>,
 }
 
-impl<T> Default for PerReader<T> {
+impl<T, const KEEPS_TOTAL: bool> Default for PerReader<T, KEEPS_TOTAL> {
     fn default() -> Self {
         Self {
             readers: Vec::new(),
@@ -21,7 +24,7 @@ impl<T> Default for PerReader<T> {
     }
 }
 
-impl<T: Clone> PerReader<T> {
+impl<T: Clone, const KEEPS_TOTAL: bool> PerReader<T, KEEPS_TOTAL> {
     pub(crate) fn admit(&mut self, reader: ReaderKey) {
         if self.readers.iter().all(|(key, _)| *key != reader) {
             // Cloning is a user's code.
@@ -50,7 +53,7 @@ impl<T: Clone> PerReader<T> {
 
     /// Ends this reader's interval.
     pub(crate) fn take(&mut self, reader: ReaderKey) -> Option<T> {
-        self.unclaimed = None;
+        self.unclaimed.take_if(|_| !KEEPS_TOTAL);
         self.readers
             .iter_mut()
             .find(|(key, _)| *key == reader)?

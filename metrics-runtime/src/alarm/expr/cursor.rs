@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::alarm::input::Choice;
+use crate::alarm::input::LabelMatcher;
 use crate::alarm::unit::Quantity;
 use crate::settings::quoted;
 
@@ -163,10 +163,10 @@ impl<'a> Cursor<'a> {
     }
 
     /// `{key=value, key='one,other'}`, if it starts here.
-    pub(super) fn choices(&mut self) -> Parsed<Vec<Choice>> {
-        let mut choices = Vec::new();
+    pub(super) fn matchers(&mut self) -> Parsed<Vec<LabelMatcher>> {
+        let mut matchers = Vec::new();
         if !self.eat("{") {
-            return Ok(choices);
+            return Ok(matchers);
         }
         while !self.eat("}") {
             let key = self.take_while(|c| is_word(c) || c == '.' || c == '-');
@@ -178,12 +178,12 @@ impl<'a> Cursor<'a> {
                 Some(values) => values,
                 None => self.plain_value()?,
             };
-            choices.push(Choice::new(key, values));
+            matchers.push(LabelMatcher::new(key, values));
             if !self.eat(",") && !self.rest().starts_with('}') {
                 return Err(self.expected("`,` or `}`"));
             }
         }
-        Ok(choices)
+        Ok(matchers)
     }
 
     /// A label's value without quotes. One that has them after a sign is a matcher such as `=~`,

@@ -11,7 +11,7 @@ use crate::data::Unit;
 
 /// Something about the units that only shows once a rule meets a series.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::alarm) enum Doubt {
+pub(in crate::alarm) enum UnitMismatch {
     /// Such as `30ms` against a count. The comparison is left empty.
     WrongUnit,
     /// A bare number against nanoseconds, which is seldom meant.
@@ -22,7 +22,7 @@ pub(in crate::alarm) struct Evaluator<'a> {
     windows: &'a [Window],
     period: usize,
     bucket: Duration,
-    doubt: Cell<Option<Doubt>>,
+    mismatch: Cell<Option<UnitMismatch>>,
 }
 
 type Key<'a> = Option<&'a (String, String)>;
@@ -39,7 +39,7 @@ impl<'a> Evaluator<'a> {
             windows,
             period,
             bucket,
-            doubt: Cell::new(None),
+            mismatch: Cell::new(None),
         }
     }
 
@@ -48,8 +48,8 @@ impl<'a> Evaluator<'a> {
         self.evaluate(condition).points().any(|point| point == 1.0)
     }
 
-    pub(in crate::alarm) fn doubt(&self) -> Option<Doubt> {
-        self.doubt.get()
+    pub(in crate::alarm) fn mismatch(&self) -> Option<UnitMismatch> {
+        self.mismatch.get()
     }
 
     fn evaluate(&self, expr: &Expr) -> Rows<'a> {
@@ -132,7 +132,7 @@ impl<'a> Evaluator<'a> {
         let differ = left.unit.dimension != right.unit.dimension;
         if differ && !scales && (left.unit.written || right.unit.written) {
             if left.has_data() && right.has_data() {
-                self.doubt.set(Some(Doubt::WrongUnit));
+                self.mismatch.set(Some(UnitMismatch::WrongUnit));
             }
             return Rows::single(EMPTY, Scale::NONE);
         }
@@ -142,7 +142,7 @@ impl<'a> Evaluator<'a> {
             && number.unit.is_none()
             && number.value != 0.0
         {
-            self.doubt.set(Some(Doubt::BareNanoseconds));
+            self.mismatch.set(Some(UnitMismatch::BareNanoseconds));
         }
 
         let unit = match operator {

@@ -9,7 +9,7 @@ mod tests;
 mod threshold;
 
 pub(super) use composite::parse_composite;
-pub(super) use eval::{Doubt, Evaluator};
+pub(super) use eval::{Evaluator, UnitMismatch};
 pub(super) use mqe::parse_expression;
 pub(super) use threshold::{parse_comparison, parse_metric, threshold_condition};
 

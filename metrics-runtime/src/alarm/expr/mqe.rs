@@ -134,7 +134,7 @@ impl Parser<'_> {
     }
 
     fn metric(&mut self, name: &str) -> Parsed<Expr> {
-        let mut input = Input::new(name, self.cursor.choices()?)?;
+        let mut input = Input::new(name, self.cursor.matchers()?)?;
         if self.cursor.eat(":") {
             let stat = self.cursor.take_while(is_word).parse();
             input.stat = Some(stat.map_err(|error: crate::Error| error.to_string())?);

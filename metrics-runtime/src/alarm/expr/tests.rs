@@ -9,7 +9,7 @@ use crate::alarm::window::{EMPTY, Window};
 const PERIOD: usize = 3;
 
 /// Judges `text` with every input holding `points`.
-fn judge(text: &str, points: [f64; PERIOD], unit: Scale) -> (bool, Option<Doubt>) {
+fn judge(text: &str, points: [f64; PERIOD], unit: Scale) -> (bool, Option<UnitMismatch>) {
     let (condition, inputs) = parse_expression(text).unwrap_or_else(|why| panic!("{text}: {why}"));
     judge_tree(&condition, inputs.len(), points, unit)
 }
@@ -19,7 +19,7 @@ fn judge_tree(
     inputs: usize,
     points: [f64; PERIOD],
     unit: Scale,
-) -> (bool, Option<Doubt>) {
+) -> (bool, Option<UnitMismatch>) {
     let row = vec![EMPTY; condition.lookback()]
         .into_iter()
         .chain(points)
@@ -33,7 +33,7 @@ fn judge_tree(
         inputs
     ];
     let evaluator = Evaluator::new(&windows, PERIOD, Duration::from_secs(10));
-    (evaluator.holds(condition), evaluator.doubt())
+    (evaluator.holds(condition), evaluator.mismatch())
 }
 
 fn holds(text: &str, last: f64, unit: Scale) -> bool {
@@ -241,15 +241,15 @@ fn doubtful_units_are_noticed() {
     let points = [5e9; PERIOD];
     assert_eq!(
         judge("max(x) > 30ms", points, Scale::NONE),
-        (false, Some(Doubt::WrongUnit))
+        (false, Some(UnitMismatch::WrongUnit))
     );
     assert_eq!(
         judge("max(x) > 5%", points, Scale::NANOSECONDS),
-        (false, Some(Doubt::WrongUnit))
+        (false, Some(UnitMismatch::WrongUnit))
     );
     assert_eq!(
         judge("max(x) > 30", points, Scale::NANOSECONDS),
-        (true, Some(Doubt::BareNanoseconds))
+        (true, Some(UnitMismatch::BareNanoseconds))
     );
     assert_eq!(
         judge("max(x) / 1e6 > 30", points, Scale::NANOSECONDS),

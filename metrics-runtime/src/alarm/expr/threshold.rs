@@ -2,7 +2,7 @@
 
 use super::cursor::{Cursor, Parsed};
 use super::{COMPARISONS, Comparison, Expr, Reducer};
-use crate::alarm::input::{Choice, Input};
+use crate::alarm::input::{Input, LabelMatcher};
 use crate::alarm::unit::Quantity;
 use crate::data::number::{AGGREGATED_RANKS, PERCENTILE_LABEL};
 use crate::settings::quoted;
@@ -11,7 +11,7 @@ use crate::settings::quoted;
 pub(in crate::alarm) fn parse_metric(text: &str) -> Parsed<Input> {
     let mut cursor = Cursor::new(text)?;
     let name = cursor.take_while(|c| c != '{').trim_end();
-    let input = Input::new(name, cursor.choices()?)?;
+    let input = Input::new(name, cursor.matchers()?)?;
     cursor.finish("nothing more")?;
     Ok(input)
 }
@@ -86,8 +86,8 @@ fn by_rank<'a>(metric: &Input, threshold: &'a str) -> Parsed<Vec<(Input, &'a str
     let pick = |(rank, threshold): (&u8, _)| {
         let mut input = metric.clone();
         input
-            .choices
-            .push(Choice::new(PERCENTILE_LABEL, &rank.to_string()));
+            .matchers
+            .push(LabelMatcher::new(PERCENTILE_LABEL, &rank.to_string()));
         (input, threshold)
     };
     Ok(ranks.map(pick).collect())

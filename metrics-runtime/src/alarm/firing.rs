@@ -17,41 +17,41 @@ use crate::sync::Lock;
 /// }
 /// ```
 pub fn firing(registry: &Registry) -> Vec<Alarm> {
-    let board = registry.extension::<Board>();
-    let mut alarms: Vec<_> = board.postings.lock().values().flatten().cloned().collect();
+    let all = registry.extension::<FiringAlarms>();
+    let mut alarms: Vec<_> = all.by_engine.lock().values().flatten().cloned().collect();
     alarms.sort_by(|a, b| (&a.rule, &a.name, &a.id0).cmp(&(&b.rule, &b.name, &b.id0)));
     alarms
 }
 
 /// A registry may have several pipelines, each with its own rules.
 #[derive(Default)]
-struct Board {
-    postings: Lock<HashMap<usize, Vec<Alarm>>>,
+struct FiringAlarms {
+    by_engine: Lock<HashMap<usize, Vec<Alarm>>>,
     next: AtomicUsize,
 }
 
-/// One engine's place on the board, cleared when dropped.
-pub(super) struct Posting {
-    board: Arc<Board>,
+/// Where one engine publishes its firing alarms. Dropping it withdraws them.
+pub(super) struct Registration {
+    all: Arc<FiringAlarms>,
     place: usize,
 }
 
-impl Posting {
+impl Registration {
     pub(super) fn new(registry: &Registry) -> Self {
-        let board = registry.extension::<Board>();
+        let all = registry.extension::<FiringAlarms>();
         Self {
-            place: board.next.fetch_add(1, Ordering::Relaxed),
-            board,
+            place: all.next.fetch_add(1, Ordering::Relaxed),
+            all,
         }
     }
 
     pub(super) fn set(&self, alarms: Vec<Alarm>) {
-        self.board.postings.lock().insert(self.place, alarms);
+        self.all.by_engine.lock().insert(self.place, alarms);
     }
 }
 
-impl Drop for Posting {
+impl Drop for Registration {
     fn drop(&mut self) {
-        self.board.postings.lock().remove(&self.place);
+        self.all.by_engine.lock().remove(&self.place);
     }
 }

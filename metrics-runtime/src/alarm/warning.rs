@@ -1,44 +1,44 @@
-//! Reasons why a rule that loaded may never fire. Each is told once.
+//! Reasons why a rule that loaded may never fire. Each is logged once.
 
 use std::collections::HashSet;
 use std::fmt;
 use std::mem::{Discriminant, discriminant};
 
-use super::expr::Doubt;
+use super::expr::UnitMismatch;
 use crate::settings::quoted;
 
-pub(super) enum Concern {
+pub(super) enum Warning {
     /// The metric, and a hint at the right spelling.
     Unmatched(String, String),
     /// The metric has series, but the rule's labels and filters pass none.
     FilteredOut(String),
     /// The metric is an aggregation rule, and none of them has had an event.
-    Unfed(String),
+    NoEvents(String),
     Unpaired,
     /// The series, and the input that it cannot serve.
-    Unfit(String, String),
-    Units(Doubt, String),
+    LacksStatistic(String, String),
+    Units(UnitMismatch, String),
     MixedUnits(String),
     Full(usize),
 }
 
 #[derive(Default)]
-pub(super) struct Concerns {
-    raised: HashSet<Discriminant<Concern>>,
-    pub(super) untold: Vec<Concern>,
+pub(super) struct Warnings {
+    raised: HashSet<Discriminant<Warning>>,
+    pub(super) unlogged: Vec<Warning>,
 }
 
-impl Concerns {
+impl Warnings {
     /// Keeps the first of each kind.
-    pub(super) fn raise(&mut self, concern: Concern) {
-        if self.raised.insert(discriminant(&concern)) {
-            self.untold.push(concern);
+    pub(super) fn raise(&mut self, warning: Warning) {
+        if self.raised.insert(discriminant(&warning)) {
+            self.unlogged.push(warning);
         }
     }
 }
 
 /// Completes a sentence that starts with the rule's name.
-impl fmt::Display for Concern {
+impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unmatched(metric, hint) => {
@@ -53,7 +53,7 @@ impl fmt::Display for Concern {
                 "matches no metric so far: no series of {} passes its labels and filters",
                 quoted(metric)
             ),
-            Self::Unfed(metric) => write!(
+            Self::NoEvents(metric) => write!(
                 f,
                 "matches no metric so far: no event has been dispatched to {}",
                 quoted(metric)
@@ -62,7 +62,7 @@ impl fmt::Display for Concern {
                 "has metrics that share no entity or set of labels so far; `aggregate_labels` \
                  merges away the labels that differ",
             ),
-            Self::Unfit(series, input) => {
+            Self::LacksStatistic(series, input) => {
                 write!(
                     f,
                     "asks for {}, which {} does not have",
@@ -70,12 +70,12 @@ impl fmt::Display for Concern {
                     quoted(series)
                 )
             }
-            Self::Units(Doubt::WrongUnit, subject) => write!(
+            Self::Units(UnitMismatch::WrongUnit, subject) => write!(
                 f,
                 "cannot judge {}: its number has a unit that the series does not count in",
                 quoted(subject)
             ),
-            Self::Units(Doubt::BareNanoseconds, subject) => write!(
+            Self::Units(UnitMismatch::BareNanoseconds, subject) => write!(
                 f,
                 "compares the duration of {} with a bare number, which means nanoseconds; add a \
                  unit, as in `30ms`",

@@ -1,73 +1,75 @@
-//! Deals each closed bucket out to the rules, and collects what they have to say.
+//! Routes the series of each closed bucket to the rules, and collects their notifications.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::Alarm;
-use super::concern::Concern;
 use super::input::Input;
 use super::plan::Plan;
-use super::sample::{Sample, Sampler, Stretch};
+use super::running_rule::{Check, RunningRule};
+use super::sample::{Interval, Sample, Sampler};
 use super::subject::{Identity, Subject};
 use super::unit::Scale;
-use super::watch::{Check, Watch};
+use super::warning::Warning;
 use crate::data::{Kind, Series, SeriesId, Snapshot};
 use crate::settings::suggestion;
 use crate::{Registry, oal};
 
-pub(super) struct Judge {
+pub(super) struct RuleManager {
     registry: Registry,
     bucket: Duration,
-    watches: Vec<Watch>,
+    running_rules: Vec<RunningRule>,
     /// By the series' serial number, so that patterns and filters run once for each.
     routes: HashMap<u64, Vec<Route>>,
     /// The rules are new, and have not been compared with the series that exist.
-    unreviewed: bool,
+    needs_lint: bool,
 }
 
-/// Leads one series to one input of one rule.
+/// Connects one series to one of the metrics that a rule names.
 struct Route {
-    watch: usize,
+    running: usize,
     input: usize,
     subject: Arc<Subject>,
     /// Tells the series from others that are merged into the same subject.
     member: Option<String>,
     sampler: Sampler,
-    /// A value without parts passes the label filters.
+    /// Whether the rule's label filters accept the series when its value is not a map.
     passes: bool,
-    /// Its one part counts as a plain value, so that `x{p='99'} / x{p='50'}` pairs up.
+    /// The one map entry that the rule picks counts as a plain value, so that `x{p='99'} / x{p='50'}` pairs up.
     drops_label: bool,
 }
 
-impl Judge {
+impl RuleManager {
     pub(super) fn new(registry: Registry, bucket: Duration) -> Self {
         Self {
             registry,
             bucket,
-            watches: Vec::new(),
+            running_rules: Vec::new(),
             routes: HashMap::new(),
-            unreviewed: false,
+            needs_lint: false,
         }
     }
 
     /// Puts new rules in force, and gives the recoveries of those that are gone.
     pub(super) fn replace(&mut self, plans: Vec<Plan>, time: SystemTime) -> Vec<Alarm> {
         let mut old = std::mem::replace(
-            &mut self.watches,
-            plans.into_iter().map(Watch::new).collect(),
+            &mut self.running_rules,
+            plans.into_iter().map(RunningRule::new).collect(),
         );
-        for watch in &mut self.watches {
+        for running in &mut self.running_rules {
             if let Some(old) = old
                 .iter_mut()
-                .find(|old| old.plan.rule.name == watch.plan.rule.name)
+                .find(|old| old.plan.rule.name == running.plan.rule.name)
             {
-                watch.succeed(old);
+                running.take_over(old);
             }
         }
         self.routes.clear();
-        self.unreviewed = true;
-        old.into_iter().flat_map(|watch| watch.end(time)).collect()
+        self.needs_lint = true;
+        old.into_iter()
+            .flat_map(|running| running.end(time))
+            .collect()
     }
 
     /// Gives the alarms and recoveries that the snapshot's interval brings.
@@ -76,11 +78,11 @@ impl Judge {
         snapshot: &Snapshot,
         default_hooks: &[String],
     ) -> Vec<Alarm> {
-        let stretch = Stretch::new(snapshot.elapsed(), self.bucket);
-        let (time, buckets) = (snapshot.end().wall(), stretch.buckets());
-        self.watches
+        let interval = Interval::new(snapshot.elapsed(), self.bucket);
+        let (time, buckets) = (snapshot.end().wall(), interval.buckets());
+        self.running_rules
             .iter_mut()
-            .for_each(|watch| watch.advance(buckets));
+            .for_each(|running| running.advance(buckets));
 
         let mut known = std::mem::take(&mut self.routes);
         self.routes.reserve(known.len());
@@ -90,12 +92,12 @@ impl Judge {
                 .remove(&serial)
                 .unwrap_or_else(|| self.route(series.id()));
             for route in &routes {
-                route.deliver(series, stretch, &mut self.watches[route.watch]);
+                route.deliver(series, interval, &mut self.running_rules[route.running]);
             }
             self.routes.insert(serial, routes);
         }
-        if std::mem::take(&mut self.unreviewed) {
-            self.review(snapshot);
+        if std::mem::take(&mut self.needs_lint) {
+            self.lint(snapshot);
         }
 
         let check = Check {
@@ -105,8 +107,8 @@ impl Judge {
             default_hooks,
         };
         let (mut notices, mut holding) = (Vec::new(), Vec::new());
-        for index in 0..self.watches.len() {
-            let (earlier, rest) = self.watches.split_at_mut(index);
+        for index in 0..self.running_rules.len() {
+            let (earlier, rest) = self.running_rules.split_at_mut(index);
             feed_composite(&mut rest[0], earlier, &holding);
             holding.push(rest[0].check(check, &mut notices));
         }
@@ -114,31 +116,31 @@ impl Judge {
     }
 
     pub(super) fn firing(&self) -> Vec<Alarm> {
-        self.watches
+        self.running_rules
             .iter()
-            .flat_map(Watch::firing)
+            .flat_map(RunningRule::firing)
             .cloned()
             .collect()
     }
 
     /// The warnings that have come up since the last call.
     pub(super) fn take_warnings(&mut self) -> Vec<String> {
-        let mut warnings = Vec::new();
-        for Watch { plan, concerns, .. } in &mut self.watches {
+        let mut lines = Vec::new();
+        for RunningRule { plan, warnings, .. } in &mut self.running_rules {
             let name = crate::settings::quoted(&plan.rule.name);
-            warnings.extend(
-                concerns
-                    .untold
+            lines.extend(
+                warnings
+                    .unlogged
                     .drain(..)
                     .map(|why| format!("alarm rule {name} {why}")),
             );
         }
-        warnings
+        lines
     }
 
     fn route(&self, id: &SeriesId) -> Vec<Route> {
         let mut routes = Vec::new();
-        for (watch, Watch { plan, .. }) in self.watches.iter().enumerate() {
+        for (running, RunningRule { plan, .. }) in self.running_rules.iter().enumerate() {
             for (index, input) in plan.inputs.iter().enumerate() {
                 let Some(parts) = input.select(id) else {
                     continue;
@@ -153,13 +155,13 @@ impl Judge {
                 let passes = is_entity || plan.labels.passes(own_labels(id, &subject).into_iter());
                 let may_have_parts = matches!(id.kind(), Kind::Custom | Kind::Gauge);
                 if plan.names.passes(subject.names()) && (passes || may_have_parts) {
-                    let choices = plan.inputs.iter().flat_map(|other| &other.choices);
+                    let matchers = plan.inputs.iter().flat_map(|other| &other.matchers);
                     let drops_label = (parts.iter())
-                        .any(|part| choices.clone().any(|other| part.conflicts_with(other)));
+                        .any(|part| matchers.clone().any(|other| part.conflicts_with(other)));
                     let sampler = Sampler::new(&self.registry, id, input.stat, parts);
                     let subject = Arc::new(subject);
                     routes.push(Route {
-                        watch,
+                        running,
                         input: index,
                         subject,
                         member,
@@ -174,15 +176,16 @@ impl Judge {
     }
 
     /// Looks for rules that the series which exist now can never make fire.
-    fn review(&mut self, snapshot: &Snapshot) {
+    fn lint(&mut self, snapshot: &Snapshot) {
         let mut reached: HashMap<(usize, usize), BTreeSet<&Subject>> = HashMap::new();
         for route in self.routes.values().flatten() {
             reached
-                .entry((route.watch, route.input))
+                .entry((route.running, route.input))
                 .or_default()
                 .insert(&route.subject);
         }
-        for (index, Watch { plan, concerns, .. }) in self.watches.iter_mut().enumerate() {
+        for (index, RunningRule { plan, warnings, .. }) in self.running_rules.iter_mut().enumerate()
+        {
             let reach: Vec<_> = (0..plan.inputs.len())
                 .map(|input| reached.get(&(index, input)))
                 .collect();
@@ -192,8 +195,8 @@ impl Judge {
                 .zip(&reach)
                 .filter(|(_, reach)| reach.is_none())
             {
-                if let Some(concern) = unmatched(input, &self.registry, snapshot) {
-                    concerns.raise(concern);
+                if let Some(warning) = unmatched(input, &self.registry, snapshot) {
+                    warnings.raise(warning);
                 }
             }
             if let Some(reach) = reach.into_iter().collect::<Option<Vec<_>>>()
@@ -202,41 +205,42 @@ impl Judge {
                     .iter()
                     .any(|subject| others.iter().all(|other| other.contains(subject)))
             {
-                concerns.raise(Concern::Unpaired);
+                warnings.raise(Warning::Unpaired);
             }
         }
     }
 }
 
 impl Route {
-    fn deliver(&self, series: &Series, stretch: Stretch, watch: &mut Watch) {
-        let mut sample = self.sampler.sample(series, stretch);
-        let input = &watch.plan.inputs[self.input];
-        let is_labelled = sample.figures.iter().any(|(label, _)| label.is_some());
+    fn deliver(&self, series: &Series, interval: Interval, running: &mut RunningRule) {
+        let mut sample = self.sampler.sample(series, interval);
+        let input = &running.plan.inputs[self.input];
+        let is_labelled = sample.points.iter().any(|(label, _)| label.is_some());
         if !self.passes && !is_labelled {
             return;
         }
         // A pattern may well cover series of other kinds, and a no-data rule needs no figure.
-        if sample.unfit && !input.is_pattern() && !watch.plan.only_watches_absence() {
-            watch
-                .concerns
-                .raise(Concern::Unfit(series.id().to_string(), input.to_string()));
+        if sample.lacks_statistic && !input.is_pattern() && !running.plan.only_watches_absence() {
+            running.warnings.raise(Warning::LacksStatistic(
+                series.id().to_string(),
+                input.to_string(),
+            ));
         }
         if is_labelled {
             let own = own_labels(series.id(), &self.subject);
-            sample.figures.retain(|(label, _)| {
+            sample.points.retain(|(label, _)| {
                 let part = label.iter().map(|(_, value)| value.as_str());
-                watch.plan.labels.passes(own.iter().copied().chain(part))
+                running.plan.labels.passes(own.iter().copied().chain(part))
             });
         }
         if self.drops_label {
             sample
-                .figures
+                .points
                 .iter_mut()
                 .for_each(|(label, _)| *label = None);
         }
         if let Some(member) = &self.member {
-            for (label, _) in &mut sample.figures {
+            for (label, _) in &mut sample.points {
                 let part = label.take().map(|(key, value)| format!(" {key}={value}"));
                 *label = Some((
                     "series".to_owned(),
@@ -244,7 +248,7 @@ impl Route {
                 ));
             }
         }
-        watch.record(&self.subject, self.input, sample, !series.is_removed());
+        running.record(&self.subject, self.input, sample, !series.is_removed());
     }
 }
 
@@ -256,27 +260,31 @@ fn own_labels<'a>(id: &'a SeriesId, subject: &Subject) -> Vec<&'a str> {
     }
 }
 
-fn unmatched(input: &Input, registry: &Registry, snapshot: &Snapshot) -> Option<Concern> {
+fn unmatched(input: &Input, registry: &Registry, snapshot: &Snapshot) -> Option<Warning> {
     if snapshot
         .iter()
         .any(|series| input.matches_name(series.id()))
     {
-        return Some(Concern::FilteredOut(input.name.clone()));
+        return Some(Warning::FilteredOut(input.name.clone()));
     }
     if oal::scope_of(registry, &input.name).is_some() {
         // It has no series until there is traffic of its kind, which is odd only if there is none.
         let is_fed = |series: &Series| oal::entity_of(registry, series.id()).is_some();
-        return (!snapshot.iter().any(is_fed)).then(|| Concern::Unfed(input.name.clone()));
+        return (!snapshot.iter().any(is_fed)).then(|| Warning::NoEvents(input.name.clone()));
     }
     let names: BTreeSet<_> = snapshot.iter().map(|series| series.id().name()).collect();
-    Some(Concern::Unmatched(
+    Some(Warning::Unmatched(
         input.name.clone(),
         suggestion(&input.name, names),
     ))
 }
 
 /// Gives a composite rule a value for each subject that one of its rules holds for.
-fn feed_composite(composite: &mut Watch, rules: &[Watch], holding: &[Vec<Arc<Subject>>]) {
+fn feed_composite(
+    composite: &mut RunningRule,
+    rules: &[RunningRule],
+    holding: &[Vec<Arc<Subject>>],
+) {
     let operands: Vec<_> = composite
         .plan
         .operands
@@ -300,12 +308,12 @@ fn feed_composite(composite: &mut Watch, rules: &[Watch], holding: &[Vec<Arc<Sub
                 _ => subject.clone(),
             };
             if composite.plan.names.passes(subject.names()) {
-                let figures = vec![(None, 1.0)];
+                let points = vec![(None, 1.0)];
                 let sample = Sample {
-                    figures,
+                    points,
                     unit: Scale::NONE,
                     active: true,
-                    unfit: false,
+                    lacks_statistic: false,
                 };
                 composite.record(&subject, input, sample, true);
             }

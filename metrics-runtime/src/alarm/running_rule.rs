@@ -5,12 +5,12 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use super::concern::{Concern, Concerns};
+use super::active_alarm::{ActiveAlarm, CheckResult};
 use super::expr::Evaluator;
 use super::plan::Plan;
 use super::sample::Sample;
-use super::state::{Episode, Finding};
 use super::subject::{Identity, Subject};
+use super::warning::{Warning, Warnings};
 use super::window::Window;
 use super::{Alarm, Reading};
 
@@ -18,21 +18,23 @@ use super::{Alarm, Reading};
 const MAX_ROWS: usize = 50_000;
 const MAX_POINTS: usize = 2_000_000;
 
-pub(super) struct Watch {
+pub(super) struct RunningRule {
     pub(super) plan: Plan,
-    pub(super) concerns: Concerns,
-    tracks: BTreeMap<Arc<Subject>, Track>,
+    pub(super) warnings: Warnings,
+    instances: BTreeMap<Arc<Subject>, Instance>,
     rows: usize,
 }
 
-struct Track {
+/// A rule's state for one subject, such as one service or one series.
+struct Instance {
     windows: Vec<Window>,
-    /// Buckets since it was made, and since any input had a value.
+    /// Buckets since the subject first appeared.
     age: usize,
+    /// Buckets since any input had a value.
     blank: usize,
-    /// A series of it exists, so that silence from it is news.
+    /// A series of the subject exists, so a no-data rule may fire for it.
     expected: bool,
-    episode: Option<Episode>,
+    active: Option<ActiveAlarm>,
 }
 
 /// The closing of one bucket.
@@ -45,7 +47,7 @@ pub(super) struct Check<'a> {
     pub(super) default_hooks: &'a [String],
 }
 
-impl Track {
+impl Instance {
     fn new(plan: &Plan) -> Self {
         let windows = vec![Window::new(); plan.inputs.len() + plan.operands.len()];
         Self {
@@ -53,7 +55,7 @@ impl Track {
             age: 1,
             blank: usize::MAX,
             expected: false,
-            episode: None,
+            active: None,
         }
     }
 
@@ -68,31 +70,31 @@ impl Track {
     }
 }
 
-impl Watch {
+impl RunningRule {
     pub(super) fn new(plan: Plan) -> Self {
         Self {
             plan,
-            concerns: Concerns::default(),
-            tracks: BTreeMap::new(),
+            warnings: Warnings::default(),
+            instances: BTreeMap::new(),
             rows: 0,
         }
     }
 
     /// Takes over from the rule of the same name before a reload.
-    pub(super) fn succeed(&mut self, old: &mut Self) {
+    pub(super) fn take_over(&mut self, old: &mut Self) {
         if self.plan.is_same_as(&old.plan) {
-            self.tracks = std::mem::take(&mut old.tracks);
-            self.concerns = std::mem::take(&mut old.concerns);
+            self.instances = std::mem::take(&mut old.instances);
+            self.warnings = std::mem::take(&mut old.warnings);
         } else if !self.plan.rule.only_as_condition {
-            for (subject, track) in &mut old.tracks {
-                if let Some(episode) = track.episode.take() {
-                    let episode = Some(episode.inherited_by(&self.plan));
-                    let track = Track {
+            for (subject, instance) in &mut old.instances {
+                if let Some(active) = instance.active.take() {
+                    let active = Some(active.inherited_by(&self.plan));
+                    let instance = Instance {
                         age: 0,
-                        episode,
-                        ..Track::new(&self.plan)
+                        active,
+                        ..Instance::new(&self.plan)
                     };
-                    self.tracks.insert(subject.clone(), track);
+                    self.instances.insert(subject.clone(), instance);
                 }
             }
         }
@@ -100,25 +102,25 @@ impl Watch {
 
     /// The recoveries of a rule that is gone.
     pub(super) fn end(self, time: SystemTime) -> impl Iterator<Item = Alarm> {
-        self.tracks
+        self.instances
             .into_values()
-            .filter_map(move |track| Some(track.episode?.recover(time)))
+            .filter_map(move |instance| Some(instance.active?.recover(time)))
     }
 
     pub(super) fn firing(&self) -> impl Iterator<Item = &Alarm> {
-        self.tracks
+        self.instances
             .values()
-            .filter_map(|track| Some(&track.episode.as_ref()?.alarm))
+            .filter_map(|instance| Some(&instance.active.as_ref()?.alarm))
     }
 
     /// Opens the bucket that [`record`](Self::record) fills.
     pub(super) fn advance(&mut self, buckets: usize) {
-        self.rows = self.tracks.len();
-        for track in self.tracks.values_mut() {
-            track.age = track.age.saturating_add(buckets);
-            track.blank = track.blank.saturating_add(buckets);
-            track.expected = false;
-            for window in &mut track.windows {
+        self.rows = self.instances.len();
+        for instance in self.instances.values_mut() {
+            instance.age = instance.age.saturating_add(buckets);
+            instance.blank = instance.blank.saturating_add(buckets);
+            instance.expected = false;
+            for window in &mut instance.windows {
                 window.advance(buckets);
                 self.rows += window.rows.len();
             }
@@ -133,85 +135,87 @@ impl Watch {
         sample: Sample,
         exists: bool,
     ) {
-        let has_data = sample.active || !sample.figures.is_empty();
+        let has_data = sample.active || !sample.points.is_empty();
         let room = MAX_ROWS.min(MAX_POINTS / self.plan.width);
-        if !self.tracks.contains_key(subject) && (has_data || (exists && self.plan.watches_absence))
+        if !self.instances.contains_key(subject)
+            && (has_data || (exists && self.plan.watches_absence))
         {
             // Room for its first values too, so that no subject is judged on a part of them.
-            if self.rows + sample.figures.len() >= room {
-                return self.concerns.raise(Concern::Full(room));
+            if self.rows + sample.points.len() >= room {
+                return self.warnings.raise(Warning::Full(room));
             }
             self.rows += 1;
-            self.tracks.insert(subject.clone(), Track::new(&self.plan));
+            self.instances
+                .insert(subject.clone(), Instance::new(&self.plan));
         }
-        let Some(track) = self.tracks.get_mut(subject) else {
+        let Some(instance) = self.instances.get_mut(subject) else {
             return;
         };
-        track.expected |= exists;
-        let window = &mut track.windows[input];
-        if !sample.figures.is_empty() {
+        instance.expected |= exists;
+        let window = &mut instance.windows[input];
+        if !sample.points.is_empty() {
             if window.unit != sample.unit && !window.rows.is_empty() {
                 return self
-                    .concerns
-                    .raise(Concern::MixedUnits(subject.name.clone()));
+                    .warnings
+                    .raise(Warning::MixedUnits(subject.name.clone()));
             }
             window.unit = sample.unit;
         }
         if has_data {
-            track.blank = 0;
+            instance.blank = 0;
         }
         if sample.active {
             window.idle = 0;
         }
-        for (label, figure) in sample.figures {
+        for (label, point) in sample.points {
             if !window.rows.contains_key(&label) {
                 if self.rows >= room {
-                    self.concerns.raise(Concern::Full(room));
+                    self.warnings.raise(Warning::Full(room));
                     continue;
                 }
                 self.rows += 1;
             }
-            window.set(label, figure, self.plan.width);
+            window.set(label, point, self.plan.width);
         }
     }
 
-    /// Judges every subject, adds what is to be sent to `notices`, and gives those it holds for.
+    /// Evaluates every subject, adds what is to be sent to `notices`, and gives those it holds for.
     pub(super) fn check(
         &mut self,
         check: Check<'_>,
         notices: &mut Vec<Alarm>,
     ) -> Vec<Arc<Subject>> {
-        if self.plan.watches_absence && !self.tracks.values().any(|track| track.expected) {
+        if self.plan.watches_absence && !self.instances.values().any(|instance| instance.expected) {
             // With no series at all, the alarm is about the name that the rule gives.
             let wanted = Arc::new(Subject::of_path(&self.plan.inputs[0].target(), Vec::new()));
-            self.tracks
+            self.instances
                 .entry(wanted)
-                .or_insert_with(|| Track::new(&self.plan))
+                .or_insert_with(|| Instance::new(&self.plan))
                 .expected = true;
         }
         let plan = &self.plan;
         let mut holding = Vec::new();
-        self.tracks.retain(|subject, track| {
-            let evaluator = Evaluator::new(&track.windows, plan.period, check.bucket);
-            let holds = track.holds(plan, &evaluator);
-            if let Some(doubt) = evaluator.doubt() {
-                self.concerns
-                    .raise(Concern::Units(doubt, subject.name.clone()));
+        self.instances.retain(|subject, instance| {
+            let evaluator = Evaluator::new(&instance.windows, plan.period, check.bucket);
+            let holds = instance.holds(plan, &evaluator);
+            if let Some(mismatch) = evaluator.mismatch() {
+                self.warnings
+                    .raise(Warning::Units(mismatch, subject.name.clone()));
             }
             if holds {
                 holding.push(subject.clone());
             }
             if !plan.rule.only_as_condition {
-                let finding = Finding {
+                let result = CheckResult {
                     holds,
                     buckets: check.buckets,
                     time: check.time,
                 };
-                let raise = || alarm(plan, subject, &track.windows, check);
-                notices.extend(Episode::step(&mut track.episode, plan, finding, raise));
+                let raise = || alarm(plan, subject, &instance.windows, check);
+                notices.extend(ActiveAlarm::step(&mut instance.active, plan, result, raise));
             }
-            let is_awaited = plan.watches_absence && track.expected;
-            is_awaited || track.episode.is_some() || track.blank < plan.width
+            let is_awaited = plan.watches_absence && instance.expected;
+            is_awaited || instance.active.is_some() || instance.blank < plan.width
         });
         holding
     }

@@ -1,4 +1,4 @@
-//! When a rule that holds, or no longer does, has something to say about one subject.
+//! Decides when an alarm is sent, repeated after its silence period, and recovered.
 
 use std::time::SystemTime;
 
@@ -7,58 +7,58 @@ use super::plan::Plan;
 
 /// An alarm from its first notification to its recovery.
 #[derive(Debug)]
-pub(super) struct Episode {
+pub(super) struct ActiveAlarm {
     /// The latest notification.
     pub(super) alarm: Alarm,
-    /// Buckets since then.
-    quiet: usize,
+    /// Buckets since the latest notification.
+    since_sent: usize,
     /// Checks in a row that found nothing wrong.
     healthy: usize,
     /// Buckets until an edited rule has seen enough to end the alarm.
-    unproven: usize,
+    warm_up: usize,
 }
 
 /// What one check found.
 #[derive(Clone, Copy)]
-pub(super) struct Finding {
+pub(super) struct CheckResult {
     pub(super) holds: bool,
     pub(super) buckets: usize,
     pub(super) time: SystemTime,
 }
 
-impl Episode {
-    /// Advances a subject's episode by one check. Gives the alarm or recovery to send, if any.
+impl ActiveAlarm {
+    /// Applies one check to a subject's alarm. Gives the alarm or recovery to send, if any.
     pub(super) fn step(
-        episode: &mut Option<Self>,
+        active: &mut Option<Self>,
         plan: &Plan,
-        finding: Finding,
+        result: CheckResult,
         raise: impl FnOnce() -> Alarm,
     ) -> Option<Alarm> {
-        let mut since = finding.time;
-        if let Some(open) = episode {
-            open.quiet = open.quiet.saturating_add(finding.buckets);
-            open.unproven = open.unproven.saturating_sub(finding.buckets);
-            let is_healthy = !finding.holds && open.unproven == 0;
+        let mut since = result.time;
+        if let Some(open) = active {
+            open.since_sent = open.since_sent.saturating_add(result.buckets);
+            open.warm_up = open.warm_up.saturating_sub(result.buckets);
+            let is_healthy = !result.holds && open.warm_up == 0;
             open.healthy = if is_healthy {
                 open.healthy.saturating_add(1)
             } else {
                 0
             };
-            if open.quiet <= plan.silence {
+            if open.since_sent <= plan.silence {
                 return None;
             }
             if open.healthy > plan.rule.observation {
-                return episode.take().map(|ended| ended.recover(finding.time));
+                return active.take().map(|ended| ended.recover(result.time));
             }
             since = open.alarm.since;
         }
-        finding.holds.then(|| {
+        result.holds.then(|| {
             let alarm = Alarm { since, ..raise() };
-            *episode = Some(Self {
+            *active = Some(Self {
                 alarm: alarm.clone(),
-                quiet: 0,
+                since_sent: 0,
                 healthy: 0,
-                unproven: 0,
+                warm_up: 0,
             });
             alarm
         })
@@ -69,9 +69,9 @@ impl Episode {
     pub(super) fn inherited_by(self, plan: &Plan) -> Self {
         Self {
             alarm: self.alarm,
-            quiet: usize::MAX,
+            since_sent: usize::MAX,
             healthy: 0,
-            unproven: plan.warm_up,
+            warm_up: plan.warm_up,
         }
     }
 
