@@ -2,9 +2,9 @@
 
 use regex_lite::{Regex, RegexBuilder};
 
+use super::rule::check_length;
 use crate::settings::quoted;
 
-const MAX_REGEX_BYTES: usize = 4096;
 const MAX_COMPILED_BYTES: usize = 1 << 18;
 
 /// One direction of a filter, as written.
@@ -27,12 +27,12 @@ pub(super) struct Filter {
 }
 
 impl Listing {
+    pub(super) fn extend(&mut self, exact: impl IntoIterator<Item: Into<String>>) {
+        self.exact.extend(exact.into_iter().map(Into::into));
+    }
+
     pub(super) fn compile(&self) -> Result<Matcher, String> {
-        if self.regex.len() > MAX_REGEX_BYTES {
-            return Err(format!(
-                "this is longer than the limit of {MAX_REGEX_BYTES} bytes"
-            ));
-        }
+        check_length(&self.regex)?;
         let build = |pattern: &str| {
             let built = RegexBuilder::new(pattern)
                 .size_limit(MAX_COMPILED_BYTES)

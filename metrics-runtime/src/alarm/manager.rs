@@ -128,12 +128,8 @@ impl RuleManager {
         let mut lines = Vec::new();
         for RunningRule { plan, warnings, .. } in &mut self.running_rules {
             let name = crate::settings::quoted(&plan.rule.name);
-            lines.extend(
-                warnings
-                    .unlogged
-                    .drain(..)
-                    .map(|why| format!("alarm rule {name} {why}")),
-            );
+            let unlogged = warnings.unlogged.drain(..);
+            lines.extend(unlogged.map(|why| format!("alarm rule {name} {why}")));
         }
         lines
     }
@@ -148,10 +144,10 @@ impl RuleManager {
                 // A pattern can match several metrics of one entity, so it is about series.
                 let entity = oal::entity_of(&self.registry, id).filter(|_| !input.is_pattern());
                 let (subject, member) = match entity {
-                    Some(entity) => (Subject::of_entity(&entity), None),
+                    Some(entity) => (Subject::of_entity(entity), None),
                     None => Subject::of_series(id, input, &plan.inputs),
                 };
-                let is_entity = matches!(subject.identity, Identity::Entity { .. });
+                let is_entity = matches!(subject.identity, Identity::Entity(_));
                 let passes = is_entity || plan.labels.passes(own_labels(id, &subject).into_iter());
                 let may_have_parts = matches!(id.kind(), Kind::Custom | Kind::Gauge);
                 if plan.names.passes(subject.names()) && (passes || may_have_parts) {
@@ -196,7 +192,7 @@ impl RuleManager {
                 .filter(|(_, reach)| reach.is_none())
             {
                 if let Some(warning) = unmatched(input, &self.registry, snapshot) {
-                    warnings.raise(warning);
+                    warnings.raise(warning, &input.name);
                 }
             }
             if let Some(reach) = reach.into_iter().collect::<Option<Vec<_>>>()
@@ -205,7 +201,7 @@ impl RuleManager {
                     .iter()
                     .any(|subject| others.iter().all(|other| other.contains(subject)))
             {
-                warnings.raise(Warning::Unpaired);
+                warnings.raise(Warning::Unpaired, "");
             }
         }
     }
@@ -219,12 +215,10 @@ impl Route {
         if !self.passes && !is_labelled {
             return;
         }
-        // A pattern may well cover series of other kinds, and a no-data rule needs no figure.
+        // A pattern may well cover series of other kinds, and a no-data rule needs no value.
         if sample.lacks_statistic && !input.is_pattern() && !running.plan.only_watches_absence() {
-            running.warnings.raise(Warning::LacksStatistic(
-                series.id().to_string(),
-                input.to_string(),
-            ));
+            let warning = Warning::LacksStatistic(input.to_string());
+            running.warnings.raise(warning, &series.id().to_string());
         }
         if is_labelled {
             let own = own_labels(series.id(), &self.subject);
@@ -256,7 +250,7 @@ impl Route {
 fn own_labels<'a>(id: &'a SeriesId, subject: &Subject) -> Vec<&'a str> {
     match subject.identity {
         Identity::Series { .. } => id.labels().map(|(_, value)| value).collect(),
-        Identity::Entity { .. } => Vec::new(),
+        Identity::Entity(_) => Vec::new(),
     }
 }
 
@@ -265,18 +259,15 @@ fn unmatched(input: &Input, registry: &Registry, snapshot: &Snapshot) -> Option<
         .iter()
         .any(|series| input.matches_name(series.id()))
     {
-        return Some(Warning::FilteredOut(input.name.clone()));
+        return Some(Warning::FilteredOut);
     }
     if oal::scope_of(registry, &input.name).is_some() {
         // It has no series until there is traffic of its kind, which is odd only if there is none.
         let is_fed = |series: &Series| oal::entity_of(registry, series.id()).is_some();
-        return (!snapshot.iter().any(is_fed)).then(|| Warning::NoEvents(input.name.clone()));
+        return (!snapshot.iter().any(is_fed)).then_some(Warning::NoEvents);
     }
     let names: BTreeSet<_> = snapshot.iter().map(|series| series.id().name()).collect();
-    Some(Warning::Unmatched(
-        input.name.clone(),
-        suggestion(&input.name, names),
-    ))
+    Some(Warning::Unmatched(suggestion(&input.name, names)))
 }
 
 /// Gives a composite rule a value for each subject that one of its rules holds for.
@@ -285,12 +276,7 @@ fn feed_composite(
     rules: &[RunningRule],
     holding: &[Vec<Arc<Subject>>],
 ) {
-    let operands: Vec<_> = composite
-        .plan
-        .operands
-        .iter()
-        .map(|operand| operand.index)
-        .collect();
+    let operands = Vec::from_iter(composite.plan.operands.iter().map(|operand| operand.index));
     let mut paths = Vec::new();
     for &index in &operands {
         let path = rules[index].plan.inputs[0].name.as_str();

@@ -1,8 +1,7 @@
 //! A rule's message, with `{name}` and `{id}`.
 
+use super::rule::check_length;
 use crate::settings::quoted;
-
-const MAX_BYTES: usize = 4096;
 
 #[derive(Debug)]
 pub(super) struct Template(Vec<Piece>);
@@ -21,11 +20,7 @@ impl Template {
 
     /// A `{` that is never closed is ordinary text.
     pub(super) fn parse(mut text: &str) -> Result<Self, String> {
-        if text.len() > MAX_BYTES {
-            return Err(format!(
-                "this is longer than the limit of {MAX_BYTES} bytes"
-            ));
-        }
+        check_length(text)?;
         let mut pieces = Vec::new();
         while let Some((before, rest)) = text.split_once('{')
             && let Some((placeholder, after)) = rest.split_once('}')

@@ -53,24 +53,15 @@ pub(super) struct Operand {
     pub(super) rule: Rule,
 }
 
-/// A rule's condition, whatever form it came in.
-struct Condition {
-    condition: Expr,
-    text: String,
-    inputs: Vec<Input>,
-    operands: Vec<usize>,
-}
+/// A condition, its text in the syntax of expressions, and the metrics that it reads.
+type Condition = (Expr, String, Vec<Input>);
 
 impl Plan {
     /// `plain` are the rules that a composite may name.
     pub(super) fn compile(rule: &Rule, plain: &[Plan]) -> Result<Self, KeyError> {
         check_keys(rule)?;
-        let Condition {
-            mut condition,
-            mut text,
-            inputs,
-            operands,
-        } = match &rule.form {
+        let mut operands = Vec::new();
+        let (mut condition, mut text, inputs) = match &rule.form {
             Form::Threshold {
                 metric,
                 op,
@@ -79,15 +70,14 @@ impl Plan {
             Form::NoData { metric } => {
                 let input = expr::parse_metric(metric).map_err(at("metrics-name"))?;
                 let inputs = vec![input];
-                Condition {
-                    condition: Expr::absent(1),
-                    text: absence_text(&inputs),
-                    inputs,
-                    operands: Vec::new(),
-                }
+                (Expr::absent(1), absence_text(&inputs), inputs)
             }
             Form::Expression(text) => expression_test(text).map_err(at("expression"))?,
-            Form::Composite(text) => composite_test(text, plain).map_err(at("expression"))?,
+            Form::Composite(text) => {
+                let condition;
+                (condition, operands) = composite_test(text, plain).map_err(at("expression"))?;
+                (condition, text.trim().to_owned(), Vec::new())
+            }
         };
         if rule.no_data && !matches!(rule.form, Form::NoData { .. }) {
             condition = condition.or(Expr::absent(inputs.len()));
@@ -146,38 +136,19 @@ impl Plan {
 }
 
 fn check_keys(rule: &Rule) -> Result<(), KeyError> {
-    let refuse = |key, why: &str| {
-        Err(KeyError {
-            key,
-            why: why.to_owned(),
-        })
-    };
+    let refuse = |key, why: &str| Err(at(key)(why.to_owned()));
     if rule.name.trim().is_empty() || rule.name.len() > MAX_NAME_BYTES {
-        return refuse(
-            "",
-            &format!("a rule needs a name of at most {MAX_NAME_BYTES} bytes"),
-        );
+        let why = format!("a rule needs a name of at most {MAX_NAME_BYTES} bytes");
+        return refuse("", &why);
     }
-    if rule
-        .period
-        .is_some_and(|period| !(1..=MAX_BUCKETS).contains(&period))
-    {
-        return refuse(
-            "period",
-            &format!("a window has from 1 to {MAX_BUCKETS} buckets"),
-        );
+    if !(1..=MAX_BUCKETS).contains(&rule.period.unwrap_or(1)) {
+        let why = format!("a window has from 1 to {MAX_BUCKETS} buckets");
+        return refuse("period", &why);
     }
-    if rule
-        .tags
-        .iter()
-        .map(|(key, value)| key.len() + value.len())
-        .sum::<usize>()
-        > MAX_TAG_BYTES
-    {
-        return refuse(
-            "tags",
-            &format!("together these exceed the limit of {MAX_TAG_BYTES} bytes"),
-        );
+    let tag_bytes = rule.tags.iter().map(|(key, value)| key.len() + value.len());
+    if tag_bytes.sum::<usize>() > MAX_TAG_BYTES {
+        let why = format!("together these exceed the limit of {MAX_TAG_BYTES} bytes");
+        return refuse("tags", &why);
     }
     if !matches!(rule.form, Form::Threshold { .. }) {
         if rule.stat.is_some() {
@@ -221,15 +192,7 @@ fn threshold_test(
             "this must be from 1 to the period, which is {period}"
         )));
     }
-    let (condition, inputs, text) =
-        expr::threshold_condition(&metric, comparison, threshold, count)
-            .map_err(at("threshold"))?;
-    Ok(Condition {
-        condition,
-        text,
-        inputs,
-        operands: Vec::new(),
-    })
+    expr::threshold_condition(&metric, comparison, threshold, count).map_err(at("threshold"))
 }
 
 fn expression_test(text: &str) -> Result<Condition, String> {
@@ -246,35 +209,20 @@ fn expression_test(text: &str) -> Result<Condition, String> {
             quoted(&pattern.name)
         ));
     }
-    Ok(Condition {
-        condition,
-        text: text.trim().to_owned(),
-        inputs,
-        operands: Vec::new(),
-    })
+    Ok((condition, text.trim().to_owned(), inputs))
 }
 
-fn composite_test(text: &str, plain: &[Plan]) -> Result<Condition, String> {
+fn composite_test(text: &str, plain: &[Plan]) -> Result<(Expr, Vec<usize>), String> {
     let (condition, names) = expr::parse_composite(text)?;
+    let known = || plain.iter().map(|plan| plan.rule.name.as_str());
     let find = |name: &str| {
-        plain
-            .iter()
-            .position(|plan| plan.rule.name == name)
-            .ok_or_else(|| {
-                let hint = suggestion(name, plain.iter().map(|plan| plan.rule.name.as_str()));
-                format!(
-                    "{} is not the name of a threshold or expression rule{hint}",
-                    quoted(name)
-                )
-            })
+        known().position(|known| known == name).ok_or_else(|| {
+            let (shown, hint) = (quoted(name), suggestion(name, known()));
+            format!("{shown} is not the name of a threshold or expression rule{hint}")
+        })
     };
     let operands = names.into_iter().map(find).collect::<Result<_, _>>()?;
-    Ok(Condition {
-        condition,
-        text: text.trim().to_owned(),
-        inputs: Vec::new(),
-        operands,
-    })
+    Ok((condition, operands))
 }
 
 fn absence_text(inputs: &[Input]) -> String {

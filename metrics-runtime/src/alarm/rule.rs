@@ -4,6 +4,13 @@ use std::fmt::Display;
 
 use super::filter::Listing;
 
+/// The limit for each expression, metric, regular expression and message of a rule.
+pub(super) fn check_length(text: &str) -> Result<(), String> {
+    const MAX: usize = 4096;
+    let too_long = || format!("this is longer than the limit of {MAX} bytes");
+    (text.len() <= MAX).then_some(()).ok_or_else(too_long)
+}
+
 /// An alarm rule given in code. Each method is the key of the same name in a rule file, and
 /// mistakes are reported when reporting starts.
 ///
@@ -97,13 +104,8 @@ impl Rule {
 
     /// Fires when `metric` has had no event or reading for a whole period, or does not exist.
     pub fn no_data(name: &str, metric: &str) -> Self {
-        Self::new(
-            name,
-            Form::NoData {
-                metric: metric.to_owned(),
-            },
-        )
-        .or_no_data()
+        let metric = metric.to_owned();
+        Self::new(name, Form::NoData { metric }).or_no_data()
     }
 
     /// Fires when other rules hold together, as in `slow && (failing || saturated)`.
@@ -155,17 +157,13 @@ impl Rule {
 
     /// Watches only the entities or series with these names.
     pub fn include_names(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.include_names
-            .exact
-            .extend(names.into_iter().map(Into::into));
+        self.include_names.extend(names);
         self
     }
 
     /// Leaves out the entities or series with these names.
     pub fn exclude_names(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.exclude_names
-            .exact
-            .extend(names.into_iter().map(Into::into));
+        self.exclude_names.extend(names);
         self
     }
 
@@ -183,17 +181,13 @@ impl Rule {
 
     /// Tests only the series, or parts of a labelled value, with one of these label values.
     pub fn include_labels(mut self, values: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.include_labels
-            .exact
-            .extend(values.into_iter().map(Into::into));
+        self.include_labels.extend(values);
         self
     }
 
     /// Leaves out the series, or parts of a labelled value, with one of these label values.
     pub fn exclude_labels(mut self, values: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.exclude_labels
-            .exact
-            .extend(values.into_iter().map(Into::into));
+        self.exclude_labels.extend(values);
         self
     }
 

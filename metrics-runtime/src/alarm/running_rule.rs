@@ -142,7 +142,7 @@ impl RunningRule {
         {
             // Room for its first values too, so that no subject is judged on a part of them.
             if self.rows + sample.points.len() >= room {
-                return self.warnings.raise(Warning::Full(room));
+                return self.warnings.raise(Warning::Full(room), "");
             }
             self.rows += 1;
             self.instances
@@ -155,9 +155,7 @@ impl RunningRule {
         let window = &mut instance.windows[input];
         if !sample.points.is_empty() {
             if window.unit != sample.unit && !window.rows.is_empty() {
-                return self
-                    .warnings
-                    .raise(Warning::MixedUnits(subject.name.clone()));
+                return self.warnings.raise(Warning::MixedUnits, &subject.name);
             }
             window.unit = sample.unit;
         }
@@ -170,7 +168,7 @@ impl RunningRule {
         for (label, point) in sample.points {
             if !window.rows.contains_key(&label) {
                 if self.rows >= room {
-                    self.warnings.raise(Warning::Full(room));
+                    self.warnings.raise(Warning::Full(room), "");
                     continue;
                 }
                 self.rows += 1;
@@ -199,8 +197,7 @@ impl RunningRule {
             let evaluator = Evaluator::new(&instance.windows, plan.period, check.bucket);
             let holds = instance.holds(plan, &evaluator);
             if let Some(mismatch) = evaluator.mismatch() {
-                self.warnings
-                    .raise(Warning::Units(mismatch, subject.name.clone()));
+                self.warnings.raise(Warning::Units(mismatch), &subject.name);
             }
             if holds {
                 holding.push(subject.clone());
@@ -223,12 +220,7 @@ impl RunningRule {
 
 fn alarm(plan: &Plan, subject: &Subject, windows: &[Window], check: Check<'_>) -> Alarm {
     let (scope_id, scope, id0, id1) = match &subject.identity {
-        Identity::Entity {
-            scope_id,
-            scope,
-            id0,
-            id1,
-        } => (*scope_id, *scope, id0.clone(), id1.clone()),
+        Identity::Entity(it) => (it.scope().id(), it.scope().name(), it.id0(), it.id1()),
         Identity::Series { .. } => (0, "SERIES", subject.name.clone(), String::new()),
     };
     let mut values = Vec::new();

@@ -13,12 +13,7 @@ pub(super) struct Subject {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Identity {
-    Entity {
-        scope_id: u32,
-        scope: &'static str,
-        id0: String,
-        id1: String,
-    },
+    Entity(Entity),
     /// The labels are sorted.
     Series {
         path: String,
@@ -27,19 +22,9 @@ pub(super) enum Identity {
 }
 
 impl Subject {
-    pub(super) fn of_entity(entity: &Entity) -> Self {
-        let scope = entity.scope();
-        let (id0, id1) = (entity.id0(), entity.id1());
-        let identity = Identity::Entity {
-            scope_id: scope.id(),
-            scope: scope.name(),
-            id0,
-            id1,
-        };
-        Self {
-            name: entity.name(),
-            identity,
-        }
+    pub(super) fn of_entity(entity: Entity) -> Self {
+        let (name, identity) = (entity.name(), Identity::Entity(entity));
+        Self { name, identity }
     }
 
     pub(super) fn of_path(path: &str, mut labels: Vec<(String, String)>) -> Self {
@@ -75,14 +60,12 @@ impl Subject {
             .partition(|(key, _)| input.merged_by.as_ref().is_none_or(|by| by.contains(key)));
 
         let one_series = names_one_series(inputs);
-        let mut subject = Self::of_path(
-            if one_series {
-                id.name()
-            } else {
-                &inputs[0].name
-            },
-            kept,
-        );
+        let path = if one_series {
+            id.name()
+        } else {
+            &inputs[0].name
+        };
+        let mut subject = Self::of_path(path, kept);
         // Spelt as in reports, unless some input sets a label aside.
         let fixes_a_label =
             |matcher: &&LabelMatcher| matcher.is_fixed() && id.label(&matcher.key).is_some();
@@ -106,7 +89,7 @@ impl Subject {
     pub(super) fn names(&self) -> impl Iterator<Item = &str> + Clone {
         let path = match &self.identity {
             Identity::Series { path, .. } => Some(path.as_str()),
-            Identity::Entity { .. } => None,
+            Identity::Entity(_) => None,
         };
         [self.name.as_str()].into_iter().chain(path)
     }

@@ -11,7 +11,7 @@ use super::apdex::{self, Thresholds};
 use super::entity::Entity;
 use super::history::{Bucket, Minute};
 use super::row::{Feed, Source, Subscribers};
-use super::stream::{Statement, Stream};
+use super::stream::{Metric, Statement, Stream};
 use crate::cell::WaitBudget;
 use crate::clock::Moment;
 use crate::data::Span;
@@ -46,7 +46,7 @@ pub struct Aggregator {
 struct Shared {
     thresholds: Arc<Thresholds>,
     /// Taken before any lock of a stream.
-    accumulator: Lock<Schedule>,
+    schedule: Lock<Schedule>,
 }
 
 #[derive(Default)]
@@ -85,7 +85,7 @@ impl Aggregator {
 
     /// Makes hours, days and bucket ids follow a time that is `minutes` ahead of UTC.
     pub fn set_utc_offset(&self, minutes: i16) {
-        self.shared.accumulator.lock().utc_offset = minutes;
+        self.shared.schedule.lock().utc_offset = minutes;
     }
 
     /// The entities for which `metric` has had samples, sorted.
@@ -118,36 +118,22 @@ impl Aggregator {
 
     /// The enabled statement of this name.
     pub(super) fn find(&self, name: &str) -> Option<(Arc<Stream>, usize)> {
-        self.shared
-            .accumulator
-            .lock()
-            .streams
-            .iter()
-            .find_map(|(_, stream)| {
-                let index = stream
-                    .metrics
-                    .iter()
-                    .position(|metric| metric.statement.name == name && metric.is_enabled())?;
-                Some((stream.clone(), index))
-            })
+        let is_it = |metric: &Metric| metric.statement.name == name && metric.is_enabled();
+        let schedule = self.shared.schedule.lock();
+        let mut streams = schedule.streams.iter().map(|(_, stream)| stream);
+        streams.find_map(|stream| Some((stream.clone(), stream.metrics.iter().position(is_it)?)))
     }
 
     #[cfg(feature = "alarms")]
     pub(super) fn is_disabled(&self, name: &str) -> bool {
-        self.shared.accumulator.lock().disabled.contains(name)
+        self.shared.schedule.lock().disabled.contains(name)
     }
 }
 
 impl fmt::Debug for Aggregator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let streams: Vec<_> = self
-            .shared
-            .accumulator
-            .lock()
-            .streams
-            .iter()
-            .map(|(_, stream)| stream.clone())
-            .collect();
+        let streams = self.shared.schedule.lock().streams.clone();
+        let streams: Vec<_> = streams.iter().map(|(_, stream)| stream).collect();
         f.debug_tuple("Aggregator").field(&streams).finish()
     }
 }
@@ -164,8 +150,8 @@ pub fn declare<B: 'static, S: Source>(
         registry.extension::<Subscribers<S::Rules>>(),
     );
     let identity = TypeId::of::<(B, S::Rules)>();
-    let mut accumulator = shared.accumulator.lock();
-    if let Some((_, stream)) = accumulator
+    let mut schedule = shared.schedule.lock();
+    if let Some((_, stream)) = schedule
         .streams
         .iter()
         .find(|(known, _)| *known == identity)
@@ -175,8 +161,8 @@ pub fn declare<B: 'static, S: Source>(
             rules,
         };
     }
-    if accumulator.opened.is_none() {
-        accumulator.opened = Some(registry.now());
+    if schedule.opened.is_none() {
+        schedule.opened = Some(registry.now());
         registry.add_maintenance(Arc::downgrade(&shared) as Weak<dyn Maintenance>);
     }
 
@@ -188,11 +174,11 @@ pub fn declare<B: 'static, S: Source>(
         shared.thresholds.clone(),
     ));
     for (index, statement) in statements.iter().enumerate() {
-        if statement.enabled && !accumulator.disabled.contains(statement.name) {
+        if statement.enabled && !schedule.disabled.contains(statement.name) {
             stream.register(registry, index);
         }
     }
-    accumulator.streams.push((identity, stream.clone()));
+    schedule.streams.push((identity, stream.clone()));
     let feed = Feed { stream, rules };
     subscribers.add(feed.clone());
     feed
@@ -201,7 +187,7 @@ pub fn declare<B: 'static, S: Source>(
 /// Switches off the statements of these names, whether they are declared already or later.
 pub fn disable(registry: &Registry, names: &[&'static str]) {
     let aggregator = Aggregator::of(registry);
-    aggregator.shared.accumulator.lock().disabled.extend(names);
+    aggregator.shared.schedule.lock().disabled.extend(names);
     for (stream, index) in names.iter().filter_map(|name| aggregator.find(name)) {
         stream.disable(registry, index);
     }
@@ -209,7 +195,7 @@ pub fn disable(registry: &Registry, names: &[&'static str]) {
 
 impl Schedule {
     /// Closes the open minute if `now` lies in another, earlier or later.
-    fn turn(&mut self, now: Moment) {
+    fn close_minute_if_due(&mut self, now: Moment) {
         // Another thread may have closed the minute already, with a later reading of the clock.
         let Some(opened) = self
             .opened
@@ -233,19 +219,19 @@ impl Schedule {
 
 impl Maintenance for Shared {
     fn sample(&self, now: Moment) {
-        let mut accumulator = self.accumulator.lock();
-        accumulator.last_tick = Some(now);
-        accumulator.turn(now);
+        let mut schedule = self.schedule.lock();
+        schedule.last_tick = Some(now);
+        schedule.close_minute_if_due(now);
     }
 
     /// Regular ticks give minutes of equal length, so a read closes one only in their absence.
     fn before_read(&self, now: Moment) {
-        let mut accumulator = self.accumulator.lock();
-        if accumulator
+        let mut schedule = self.schedule.lock();
+        if schedule
             .last_tick
             .is_none_or(|tick| now.since(tick) > TICKS_MISSING_AFTER)
         {
-            accumulator.turn(now);
+            schedule.close_minute_if_due(now);
         }
     }
 }

@@ -36,15 +36,10 @@ pub enum Function {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Accumulator {
     Total(Total),
-    Real {
-        count: u64,
-        sum: f64,
-    },
+    /// The count and the sum of floats.
+    Real(u64, f64),
     /// The smallest and largest sample, mapped to `u64` in a way that keeps their order.
-    Range {
-        min: u64,
-        max: u64,
-    },
+    Range(u64, u64),
     /// The number of samples in each slot that has any.
     Slots(BTreeMap<i64, u64>),
     Labels(BTreeMap<Arc<str>, Total>),
@@ -107,13 +102,11 @@ impl Function {
     pub(super) fn evaluate(self, accumulator: &Accumulator, elapsed: Duration) -> Evaluated {
         match (accumulator, self) {
             (Accumulator::Total(total), _) => Evaluated::One(self.of_total(*total, elapsed).into()),
-            (Accumulator::Real { count, sum }, _) => Evaluated::One((sum / *count as f64).into()),
-            (Accumulator::Range { min, .. }, Self::Min) => Evaluated::One(to_integer(*min).into()),
-            (Accumulator::Range { max, .. }, Self::Max) => Evaluated::One(to_integer(*max).into()),
-            (Accumulator::Range { min, .. }, Self::MinDouble) => {
-                Evaluated::One(to_float(*min).into())
-            }
-            (Accumulator::Range { max, .. }, _) => Evaluated::One(to_float(*max).into()),
+            (Accumulator::Real(count, sum), _) => Evaluated::One((sum / *count as f64).into()),
+            (Accumulator::Range(min, _), Self::Min) => Evaluated::One(to_integer(*min).into()),
+            (Accumulator::Range(_, max), Self::Max) => Evaluated::One(to_integer(*max).into()),
+            (Accumulator::Range(min, _), Self::MinDouble) => Evaluated::One(to_float(*min).into()),
+            (Accumulator::Range(_, max), _) => Evaluated::One(to_float(*max).into()),
             (Accumulator::Slots(slots), Self::Percentile { precision }) => Evaluated::Ranks(
                 Box::new(RANKS.map(|rank| slot_at(slots, rank).saturating_mul(precision.into()))),
             ),
@@ -173,23 +166,11 @@ impl Accumulator {
     pub(super) fn accumulate(sum: &mut Option<Self>, more: &Self) {
         match (sum, more) {
             (Some(Self::Total(own)), Self::Total(more)) => own.add(*more),
-            (
-                Some(Self::Real { count, sum }),
-                Self::Real {
-                    count: more,
-                    sum: added,
-                },
-            ) => {
+            (Some(Self::Real(count, sum)), Self::Real(more, added)) => {
                 *count = count.saturating_add(*more);
                 *sum += added;
             }
-            (
-                Some(Self::Range { min, max }),
-                Self::Range {
-                    min: low,
-                    max: high,
-                },
-            ) => {
+            (Some(Self::Range(min, max)), Self::Range(low, high)) => {
                 (*min, *max) = (*low.min(min), *high.max(max));
             }
             (Some(Self::Slots(own)), Self::Slots(more)) => {

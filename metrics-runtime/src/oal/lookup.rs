@@ -7,10 +7,8 @@ use crate::registry::Registry;
 
 /// The entity of a series that a statement made. It takes a lock, so keep the answer.
 pub(crate) fn entity_of(registry: &Registry, id: &SeriesId) -> Option<Entity> {
-    if id.kind() != Kind::Custom {
-        return None;
-    }
-    Entity::of_series(scope_of(registry, id.name())?, id)
+    let scope = (id.kind() == Kind::Custom).then(|| scope_of(registry, id.name()))??;
+    Entity::of_series(scope, id)
 }
 
 pub(crate) fn scope_of(registry: &Registry, name: &str) -> Option<Scope> {
@@ -27,17 +25,10 @@ fn describe(registry: &Registry, name: &str) -> Option<(Scope, Function)> {
     if let Some((stream, index)) = aggregator.find(name) {
         return Some((stream.scope, stream.metrics[index].statement.function));
     }
-    let stock = StockRules::__STATEMENTS
-        .iter()
-        .find_map(|(scope, statements)| {
-            Some((
-                *scope,
-                statements
-                    .iter()
-                    .find(|statement| statement.name == name)?
-                    .function,
-            ))
-        });
+    let stock = StockRules::__STATEMENTS.iter().find_map(|(scope, all)| {
+        let statement = all.iter().find(|statement| statement.name == name)?;
+        Some((*scope, statement.function))
+    });
     stock.filter(|_| !aggregator.is_disabled(name))
 }
 

@@ -141,12 +141,11 @@ impl Samples {
             Self::Total(cell) => total(cell).map(Accumulator::Total),
             Self::Real(word) => {
                 let (count, sum) = unpack(word.swap(0, Relaxed));
-                (count > 0).then_some(Accumulator::Real { count, sum })
+                (count > 0).then_some(Accumulator::Real(count, sum))
             }
-            Self::Range(cell) => cell.drain(wait).map(|all| Accumulator::Range {
-                min: all.min(),
-                max: all.max(),
-            }),
+            Self::Range(cell) => cell
+                .drain(wait)
+                .map(|all| Accumulator::Range(all.min(), all.max())),
             Self::Rate(cell) => cell.drain(wait).map(|all| {
                 let having = |bit: u64| -> u64 {
                     all.buckets()

@@ -3,10 +3,10 @@
 use std::fmt::Display;
 
 use crate::alarm::input::LabelMatcher;
+use crate::alarm::rule::check_length;
 use crate::alarm::unit::Quantity;
 use crate::settings::quoted;
 
-const MAX_BYTES: usize = 4096;
 const MAX_DEPTH: usize = 32;
 const MAX_TERMS: usize = 128;
 
@@ -25,11 +25,7 @@ pub(super) fn is_word(c: char) -> bool {
 
 impl<'a> Cursor<'a> {
     pub(super) fn new(text: &'a str) -> Parsed<Self> {
-        if text.len() > MAX_BYTES {
-            return Err(format!(
-                "this is longer than the limit of {MAX_BYTES} bytes"
-            ));
-        }
+        check_length(text)?;
         Ok(Self {
             text,
             rest: text,

@@ -30,14 +30,14 @@ pub(in crate::alarm) fn parse_comparison(text: &str) -> Parsed<Comparison> {
         })
 }
 
-/// True if at least `count` buckets pass. Gives the condition, its inputs, and the same in the
-/// syntax of expressions.
+/// True if at least `count` buckets pass. Gives the condition, the same in the syntax of
+/// expressions, and its inputs.
 pub(in crate::alarm) fn threshold_condition(
     metric: &Input,
     comparison: Comparison,
     threshold: &str,
     count: usize,
-) -> Parsed<(Expr, Vec<Input>, String)> {
+) -> Parsed<(Expr, String, Vec<Input>)> {
     let sign = COMPARISONS
         .iter()
         .find(|known| known.1 == comparison)
@@ -56,11 +56,8 @@ pub(in crate::alarm) fn threshold_condition(
         .ok_or("every rank is skipped")?;
     let condition = Expr::Reduce(Reducer::Sum, Box::new(passes))
         .compare(Comparison::AtLeast, Quantity::bare(count as f64));
-    Ok((
-        condition,
-        inputs,
-        format!("sum({}) >= {count}", texts.join(" || ")),
-    ))
+    let text = format!("sum({}) >= {count}", texts.join(" || "));
+    Ok((condition, text, inputs))
 }
 
 fn by_rank<'a>(metric: &Input, threshold: &'a str) -> Parsed<Vec<(Input, &'a str)>> {
