@@ -368,6 +368,6 @@ fn a_rule_sees_the_numbers_of_a_nested_map() {
         Rule::threshold("missed", "pools{_='db.busy'}", "==", 3),
     ]);
     let pools = || Datum::map([("db", Datum::map([("idle", 3), ("busy", 4)]))]);
-    let _gauge = rig.root.gauge_fn("pools", pools);
+    rig.root.gauge_fn("pools", pools);
     assert_eq!(rig.check(), ["hit: pools"]);
 }
