@@ -16,6 +16,8 @@ pub struct Case<'a> {
     title: &'static str,
     threads: &'static [usize],
     contenders: Vec<Contender<'a>>,
+    /// The contender whose time is subtracted from the others'.
+    baseline: Option<usize>,
 }
 
 struct Contender<'a> {
@@ -32,6 +34,7 @@ impl<'a> Case<'a> {
             title,
             threads,
             contenders: Vec::new(),
+            baseline: None,
         }
     }
 
@@ -43,6 +46,12 @@ impl<'a> Case<'a> {
             targets: [None; 2],
         });
         self
+    }
+
+    /// Adds the work that all contenders share, so that only what they add to it is compared.
+    pub fn baseline(mut self, name: &'static str, call: impl Fn(usize) + Sync + 'a) -> Self {
+        self.baseline = Some(self.contenders.len());
+        self.add(name, call)
     }
 
     /// Sets the targets against the contender added last.
@@ -67,7 +76,7 @@ impl<'a> Case<'a> {
             for (rounds, target) in results.iter().zip(contender.targets) {
                 let ratio = median(rounds.iter().map(|round| round[0] / round[at]));
                 times.push(format_nanos(median(rounds.iter().map(|round| round[at]))));
-                ratios.extend((at > 0).then(|| format!("{ratio:.2}")));
+                ratios.extend((at > 0 && Some(at) != self.baseline).then(|| format!("{ratio:.2}")));
                 targets.extend(target.map(|most| {
                     format!("{most}{}", if ratio > most { " **missed**" } else { "" })
                 }));
@@ -125,8 +134,12 @@ impl<'a> Case<'a> {
                 .sum::<f64>()
                 / threads as f64
         };
+        let added = |round, at| {
+            let baseline = self.baseline.filter(|baseline| *baseline != at);
+            mean(round, at) - baseline.map_or(0.0, |baseline| mean(round, baseline))
+        };
         (0..ROUNDS)
-            .map(|round| (0..calls.len()).map(|at| mean(round, at)).collect())
+            .map(|round| (0..calls.len()).map(|at| added(round, at)).collect())
             .collect()
     }
 }

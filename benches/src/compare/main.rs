@@ -7,6 +7,7 @@ mod functions;
 mod handles;
 mod harness;
 mod rendering;
+mod requests;
 
 use std::sync::Arc;
 
@@ -36,5 +37,6 @@ fn main() {
     handles::families(&otel);
     handles::labelled_calls();
     functions::dispatch();
+    requests::through_axum();
     rendering::prometheus();
 }
