@@ -8,7 +8,7 @@ use log::Level;
 use crate::os::without_write_signals;
 use crate::sync::fork::ForkGuard;
 
-const TARGET: &str = "metertree";
+pub(crate) const TARGET: &str = "metertree";
 
 /// Look it up for each use: a logger may be installed, or its filter changed, at any time.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,10 +39,15 @@ impl Route {
             return Self::Log;
         }
         #[cfg(feature = "tracing")]
-        if tracing::dispatcher::get_default(|it| !it.is::<tracing::subscriber::NoSubscriber>()) {
+        if Self::has_subscriber() {
             return Self::Tracing;
         }
         Self::StandardError
+    }
+
+    #[cfg(feature = "tracing")]
+    pub(crate) fn has_subscriber() -> bool {
+        tracing::dispatcher::get_default(|it| !it.is::<tracing::subscriber::NoSubscriber>())
     }
 
     /// Whether a line at this level gets past the filter.

@@ -263,3 +263,108 @@ fn a_tracing_subscriber_that_hides_info_causes_one_notice() {
         assert_one_notice(output);
     }
 }
+
+const FIELDS: &[(&str, &str)] = &[("format", "fields")];
+
+/// The gauges in a log, as the command would read them.
+#[cfg(feature = "read")]
+fn gauges_in(log: &str) -> Vec<String> {
+    let mut found = Vec::new();
+    for line in log.lines() {
+        metertree::data::Row::find_in(line, |row| {
+            let row = row.unwrap();
+            found.push(format!("{}={}", row.name(), row.value().unwrap()));
+        });
+    }
+    found
+}
+
+#[test]
+fn a_logger_gets_fields_as_key_values() {
+    struct Structured;
+
+    impl Log for Structured {
+        fn enabled(&self, _: &Metadata<'_>) -> bool {
+            true
+        }
+
+        fn log(&self, record: &Record<'_>) {
+            let get = |key: &str| record.key_values().get(key.into()).unwrap();
+            let (name, value, seconds) = (get("name"), get("value"), get("interval_s").to_f64());
+            println!("{}: {name} {value} {seconds:?}", record.args());
+        }
+
+        fn flush(&self) {}
+    }
+    let set_up = || {
+        log::set_logger(&Structured).unwrap();
+        log::set_max_level(LevelFilter::Info);
+    };
+    if let Some((out, _)) = two_reports(FIELDS, set_up) {
+        assert_eq!(
+            out.matches("metertree row: b 2 Some(60.0)\n").count(),
+            2,
+            "{out}"
+        );
+    }
+}
+
+#[cfg(feature = "read")]
+#[test]
+fn a_logger_without_key_values_gets_json_instead() {
+    if let Some((out, _)) = two_reports(FIELDS, || install(LevelFilter::Info, LevelFilter::Info)) {
+        assert_eq!(out.matches("metertree row").count(), 1, "{out}");
+        assert_eq!(gauges_in(&out)[..4], ["a=1", "b=2", "a=1", "b=2"]);
+    }
+}
+
+#[test]
+fn a_logger_that_hides_fields_causes_one_notice() {
+    if let Some(output) = two_reports(FIELDS, || install(LevelFilter::Warn, LevelFilter::Info)) {
+        assert!(!output.0.contains("[INFO"), "{}", output.0);
+        assert_one_notice(output);
+    }
+}
+
+/// `init()` also installs the bridge from `log`, which would drop the fields.
+#[cfg(all(feature = "tracing", feature = "read"))]
+#[test]
+fn a_json_subscriber_gets_typed_fields_that_read_back_as_rows() {
+    use metertree::data::{Row, Statistic};
+
+    let Some(mut test) = in_own_process(|| {
+        tracing_subscriber::fmt().json().init();
+        let program = Program::new();
+        let mut pipeline = program.try_start(FIELDS).unwrap();
+        program.root.gauge("a").set(1);
+        let sizes = program
+            .root
+            .histogram(Spec::new("b").constant_label("k", "x\"y"));
+        (0..2).for_each(|_| sizes.record(u64::MAX));
+        program.pass_a_minute(&mut pipeline);
+    }) else {
+        return;
+    };
+    let (out, _) = run(&mut test);
+    let line = out
+        .lines()
+        .find(|line| line.contains(r#""name":"b""#))
+        .unwrap();
+    let record: serde_json::Value = serde_json::from_str(line).unwrap();
+    let fields = &record["fields"];
+    assert_eq!(record["target"], "metertree");
+    assert_eq!(
+        (&fields["count"], &fields["max"]),
+        (&2.into(), &u64::MAX.into())
+    );
+    assert_eq!(fields["labels"], r#"{"k":"x\"y"}"#);
+    assert_eq!(fields["sum"], "36893488147419103230");
+    assert_eq!(fields.get("value"), None);
+    let mut medians = Vec::new();
+    Row::find_in(line, |row| {
+        medians.push(row.unwrap().statistic(Statistic::Quantile(0.5)))
+    });
+    assert_eq!(medians, [Some(u64::MAX as f64)]);
+    let gauge = out.lines().find(|line| line.contains(r#""name":"a""#));
+    assert_eq!(gauges_in(gauge.unwrap()), ["a=1"]);
+}

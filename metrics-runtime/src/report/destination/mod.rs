@@ -69,7 +69,7 @@ impl Destination {
     }
 
     /// Whether a logger takes the lines, and so puts the time on each.
-    pub(crate) fn adds_time(&self) -> bool {
+    pub(crate) fn is_logger(&self) -> bool {
         matches!(self.0, Kind::Logger) && Route::current() != Route::StandardError
     }
 

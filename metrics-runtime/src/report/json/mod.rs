@@ -11,4 +11,6 @@ mod scalars;
 mod syntax;
 mod write;
 
+pub(crate) use write::Field;
+
 const VERSION: u64 = 1;

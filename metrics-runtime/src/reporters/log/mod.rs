@@ -1,5 +1,6 @@
 //! The `log` reporter: a format and a destination.
 
+mod fields;
 mod json;
 mod storm;
 mod text;
@@ -14,6 +15,7 @@ use crate::report::{Batch, Context, Reporter, Settings};
 enum Format {
     Text,
     Json,
+    Fields,
     Storm,
 }
 
@@ -21,6 +23,7 @@ pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
     let formats = [
         ("text", Some(Format::Text)),
         ("json", Some(Format::Json)),
+        ("fields", Some(Format::Fields)),
         ("storm", Some(Format::Storm)),
         // It keeps its own schedule, so it is a reporter of its own.
         ("rocketmq", None),
@@ -34,9 +37,10 @@ pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
     Ok(Box::new(LogReporter {
         format,
         rows: match format {
-            Format::Json => json::Rows::from_settings(settings)?,
+            Format::Json | Format::Fields => json::Rows::from_settings(settings)?,
             _ => json::Rows::default(),
         },
+        records: fields::Records::default(),
         destination: Destination::from_settings(settings)?,
     }))
 }
@@ -44,6 +48,7 @@ pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
 struct LogReporter {
     format: Format,
     rows: json::Rows,
+    records: fields::Records,
     destination: Destination,
 }
 
@@ -58,8 +63,11 @@ impl Reporter for LogReporter {
 
     fn report(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
         let lines = match self.format {
-            Format::Text => text::lines(batch, !self.destination.adds_time()),
-            Format::Json => self.rows.lines(batch),
+            Format::Text => text::lines(batch, !self.destination.is_logger()),
+            Format::Fields if self.destination.is_logger() => {
+                self.records.write(self.rows.of(batch))
+            }
+            Format::Json | Format::Fields => self.rows.lines(batch),
             Format::Storm => storm::lines(batch),
         };
         self.destination.write(&lines)

@@ -14,6 +14,7 @@ use crate::alarm::hooks::destination::{
     DELIVERED, Destination, Failure, Notice, Outcome, Policy, Retry,
 };
 use crate::net::client::Url;
+use crate::os::without_write_signals;
 use crate::{Error, Moment};
 
 const MAX_HEADER_BYTES: u32 = 64 * 1024;
@@ -96,7 +97,8 @@ impl Destination for Grpc {
             .build();
         let runtime = runtime.map_err(|why| self.failure(Retry::UNTIL_EXPIRED, why))?;
         let call = async { tokio::time::timeout(self.timeout, self.call(notices)).await };
-        let outcome = runtime.block_on(call);
+        // h2 writes with `writev`, which can raise SIGPIPE.
+        let outcome = without_write_signals(|| runtime.block_on(call));
         // Dropping it would wait for a name lookup that has timed out.
         runtime.shutdown_background();
         outcome.unwrap_or_else(|_| Err(self.failure(Retry::FewTimes, "timed out")))
