@@ -28,6 +28,15 @@ impl Number {
         }
     }
 
+    /// None if it has a fraction.
+    #[cfg(feature = "report")]
+    pub(crate) fn whole(self) -> Option<i128> {
+        match self {
+            Self::Int(value) => Some(value),
+            Self::Float(value) => (value.fract() == 0.0).then_some(value as i128),
+        }
+    }
+
     /// Without NaN, the infinities and `-0`, which many back ends refuse.
     pub(crate) fn finite(self) -> Option<Self> {
         match self {

@@ -29,13 +29,21 @@ fn count_up_to(last: u64, program: &Program, keys: &[(&str, &str)]) {
     }
 }
 
+/// About the length of a counter's line, which depends on the name of the machine.
+fn line_bytes() -> usize {
+    let program = Program::new();
+    program.root.counter("jobs").add(10);
+    program.report(&[JSON]).len()
+}
+
 #[test]
 fn rotation_keeps_the_newest_lines_in_order_and_within_the_size() {
     let program = Program::new();
+    let size = line_bytes() * 7 / 2;
     count_up_to(
         40,
         &program,
-        &[("rotate.size", "500"), ("rotate.keep", "2")],
+        &[("rotate.size", &size.to_string()), ("rotate.keep", "2")],
     );
 
     let names = file_names(&program);
@@ -45,9 +53,9 @@ fn rotation_keeps_the_newest_lines_in_order_and_within_the_size() {
         .rev()
         .map(|name| read(&program.folder.path().join(name)))
         .collect();
-    assert!(files.iter().all(|text| text.len() <= 500));
+    assert!(files.iter().all(|text| text.len() <= size));
     assert!(
-        files[..2].iter().all(|text| text.len() > 350),
+        files[..2].iter().all(|text| text.len() > size * 7 / 10),
         "rotated too early"
     );
     let counts = column(&files.concat(), "count");
@@ -56,10 +64,10 @@ fn rotation_keeps_the_newest_lines_in_order_and_within_the_size() {
 
 #[test]
 fn a_report_larger_than_the_limit_is_split_between_lines() {
-    for (size, files) in [("300", 3), ("10", 6)] {
+    for (size, files) in [(line_bytes() * 5 / 2, 3), (10, 6)] {
         let program = Program::new();
         (0..6).for_each(|n| program.root.counter(format!("c{n}")).add(n));
-        drop(program.start(&[JSON, ("rotate.size", size)]));
+        drop(program.start(&[JSON, ("rotate.size", &size.to_string())]));
 
         let names = file_names(&program);
         assert_eq!(names.len(), files);

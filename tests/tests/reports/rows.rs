@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use metertree::data::{Datum, MergedRows, Row, RowError, SeenRows, Sighting, Statistic};
-use metertree::{Assignable, Counter, Family, Meter, ReporterConfig, Spec, Stats};
+use metertree::{Assignable, Counter, Family, FloatHistogram, Meter, ReporterConfig, Spec, Stats};
 
 use crate::formats::awkward_text;
 use crate::{Program, read};
@@ -54,12 +54,15 @@ fn random_log(random: &mut Rng, keys: &[(&str, &str)]) -> (String, Vec<u64>) {
     );
     let batches = root.metric::<Stats>(Spec::new("batches").windows());
     let (load, state) = (root.gauge("load"), root.metric::<Assignable>("state"));
+    let shares = root.metric::<FloatHistogram>("shares");
     let mut pipeline = program.start(&[&[("format", "json")], keys].concat());
     let mut values = Vec::new();
     for _ in 0..4 {
         for _ in 0..random.usize(..3) * 40 {
             values.push(random.u64(..) >> random.u32(..64));
             sizes.record(*values.last().unwrap());
+            // Eighths, so that rows without buckets add up without rounding.
+            shares.record(f64::from(random.u8(..)) / 8.0);
             waits.record(Duration::from_nanos(random.u64(..1 << 30)));
         }
         if random.bool() {
@@ -145,6 +148,39 @@ fn a_fleets_percentiles_are_within_one_percent_and_the_rest_is_exact() {
     for percent in [10, 50, 90, 99] {
         let exact = values[(values.len() * percent).div_ceil(100) - 1];
         assert!(found.quantile(percent as f64 / 100.0).abs_diff(exact) <= exact / 100);
+    }
+}
+
+#[test]
+fn fractions_keep_their_percentiles_at_any_scale() {
+    let mut random = Rng::with_seed(8);
+    for largest in [1e-3, 1.0, 1e6, 1e9] {
+        let (program, mut values) = (Program::new(), Vec::new());
+        let shares = program.root.metric::<FloatHistogram>("shares");
+        let mut pipeline = program.start(&[("format", "json")]);
+        for most in [largest / 1000.0, largest, largest / 10.0] {
+            values.extend((0..100).map(|_| random.f64() * most));
+            values
+                .iter()
+                .rev()
+                .take(100)
+                .for_each(|value| shares.record(*value));
+            program.pass_a_minute(&mut pipeline);
+        }
+        values.sort_by(f64::total_cmp);
+        let merged = merge(&rows(&read(&program.path())));
+        let error = |name: &str, exact: f64| {
+            let found = named(&merged, "shares").statistic(name.parse().unwrap());
+            (found.unwrap() / exact - 1.0).abs()
+        };
+        assert!(
+            error("p10", values[29]).max(error("p99", values[296])) < 0.01,
+            "{merged}"
+        );
+        assert!(
+            error("max", values[299]).max(error("sum", values.iter().sum())) < 1e-6,
+            "{merged}"
+        );
     }
 }
 

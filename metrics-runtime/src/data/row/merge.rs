@@ -9,7 +9,7 @@ use std::time::Duration;
 use foldhash::quality::FixedState;
 
 use super::{Events, Origin, Row, State};
-use crate::data::SlowCall;
+use crate::data::{Number, SlowCall};
 
 impl Row<'_> {
     /// A hash of the name, the kind and the labels in any order.
@@ -119,17 +119,23 @@ impl Events {
             *own = own.saturating_add(*more)
         });
         sides.add(&mut self.sum, &other.sum, |own, more| {
-            *own = own.saturating_add(*more)
+            *own = combine(*own, *more, i128::saturating_add, |a, b| {
+                (a + b).min(f64::MAX)
+            });
         });
         sides.add(&mut self.failures, &other.failures, |own, more| {
             *own = std::array::from_fn(|at| own[at].saturating_add(more[at]));
         });
         sides.add(&mut self.extremes, &other.extremes, |own, more| {
-            *own = [own[0].min(more[0]), own[1].max(more[1])];
+            *own = [
+                combine(own[0], more[0], i128::min, f64::min),
+                combine(own[1], more[1], i128::max, f64::max),
+            ];
         });
         sides.add(&mut self.distribution, &other.distribution, |own, more| {
             own.merge(more)
         });
+        self.follow_distribution();
         let add_time = |own: &mut Duration, more: &Duration| *own = own.saturating_add(*more);
         sides.add(&mut self.self_time, &other.self_time, add_time);
         if self.self_time.is_some() {
@@ -149,6 +155,18 @@ impl Events {
         if !other.slowest.is_empty() {
             SlowCall::accumulate(&mut self.slowest, other.slowest.iter().cloned());
         }
+    }
+}
+
+fn combine(
+    a: Number,
+    b: Number,
+    whole: fn(i128, i128) -> i128,
+    float: fn(f64, f64) -> f64,
+) -> Number {
+    match (a, b) {
+        (Number::Int(a), Number::Int(b)) => Number::Int(whole(a, b)),
+        _ => Number::Float(float(a.as_f64(), b.as_f64())),
     }
 }
 

@@ -21,7 +21,8 @@ pub use merged::MergedRows;
 pub use seen::{SeenRows, Sighting};
 
 use super::{
-    CallPath, Datum, Distribution, Kind, PathCalls, Rates, Selector, SlowCall, Statistic, Window,
+    CallPath, Datum, Distribution, Kind, Number, PathCalls, Rates, Selector, SlowCall, Statistic,
+    Window,
 };
 use crate::id::text::{Quoted, one_line};
 
@@ -63,12 +64,12 @@ pub(crate) struct Events {
     pub(crate) count: Option<i128>,
     /// Errors, panics and cancelled calls.
     pub(crate) failures: Option<[u64; 3]>,
-    pub(crate) sum: Option<i128>,
+    pub(crate) sum: Option<Number>,
     /// The minimum and maximum.
-    pub(crate) extremes: Option<[u64; 2]>,
+    pub(crate) extremes: Option<[Number; 2]>,
     pub(crate) distribution: Option<Distribution>,
     /// The [`PERCENTILES`] of a row that has no buckets to derive them from.
-    pub(crate) percentiles: Option<[u64; 4]>,
+    pub(crate) percentiles: Option<[Number; 4]>,
     pub(crate) self_time: Option<Duration>,
     pub(crate) busy: Option<Duration>,
     pub(crate) longest_poll: Option<Duration>,
@@ -167,17 +168,18 @@ impl Row<'_> {
         let count = events.count.map(|count| count as f64);
         let per_event = |amount: f64| Some(amount / count.filter(|count| *count > 0.0)?);
         let failures = |at: usize| Some(events.failures?[at] as f64);
-        let extreme = |at: usize| Some(events.extremes?[at] as f64);
+        let extreme = |at: usize| Some(events.extremes?[at].as_f64());
         let nanos = |time: Option<Duration>| Some(time?.as_nanos() as f64);
         match statistic {
             Statistic::Count => count,
             Statistic::Rate if self.interval.is_zero() => None,
             Statistic::Rate => Some(count? / self.interval.as_secs_f64()),
             Statistic::ErrorRatio => per_event(failures(0)? + failures(1)?),
-            Statistic::Sum => Some(events.sum? as f64),
+            Statistic::Sum => Some(events.sum?.as_f64()),
+            Statistic::Mean if self.distribution().is_some() => Some(self.distribution()?.mean()),
             Statistic::Mean => {
                 // Rounding could take it past an extreme.
-                let mean = per_event(events.sum? as f64)?;
+                let mean = per_event(events.sum?.as_f64())?;
                 Some(
                     mean.max(extreme(0).unwrap_or(mean))
                         .min(extreme(1).unwrap_or(f64::MAX)),
@@ -185,7 +187,7 @@ impl Row<'_> {
             }
             Statistic::Min => extreme(0),
             Statistic::Max => extreme(1),
-            Statistic::Quantile(quantile) => Some(self.distribution()?.quantile(quantile) as f64),
+            Statistic::Quantile(quantile) => Some(events.quantiles([quantile])?[0].as_f64()),
             Statistic::Value => match &self.value {
                 Some(reading) => reading.as_f64(),
                 None => Some(self.state.total.filter(|_| events.sum.is_none())? as f64),
@@ -232,7 +234,7 @@ impl Row<'_> {
         let (_, path) = self.labels.first().filter(|_| self.is_path())?;
         Some(PathCalls {
             count: self.events.count?.try_into().unwrap_or(u64::MAX),
-            sum: duration_of(self.events.sum?).unwrap_or(Duration::MAX),
+            sum: duration_of(self.events.sum?.whole()?).unwrap_or(Duration::MAX),
             self_time: self.events.self_time?,
             busy: self.events.busy,
             running: self.state.in_flight.unwrap_or(0),
@@ -277,9 +279,24 @@ impl Events {
         self.oldest.as_ref().map(|(age, _)| *age)
     }
 
-    pub(crate) fn derived_percentiles(&self) -> Option<[u64; 4]> {
-        let quantiles = PERCENTILES.map(|(_, quantile)| quantile);
-        Some(self.distribution.as_ref()?.quantiles(quantiles))
+    pub(crate) fn derived_percentiles(&self) -> Option<[Number; 4]> {
+        self.quantiles(PERCENTILES.map(|(_, quantile)| quantile))
+    }
+
+    fn quantiles<const N: usize>(&self, quantiles: [f64; N]) -> Option<[Number; N]> {
+        let values = self.distribution.as_ref()?;
+        let scaled = values.fixed_point().0.quantiles(quantiles);
+        Some(scaled.map(|value| values.unscale(value.into())))
+    }
+
+    /// Takes the sum and extremes from the distribution, which has them without rounding.
+    pub(crate) fn follow_distribution(&mut self) {
+        if let Some(values) = &self.distribution {
+            let (scaled, _) = values.fixed_point();
+            self.sum = Some(values.unscale(scaled.sum()));
+            self.extremes =
+                Some([scaled.min(), scaled.max()].map(|value| values.unscale(value.into())));
+        }
     }
 
     fn are_none(&self) -> bool {

@@ -8,6 +8,7 @@ use foldhash::fast::RandomState;
 use foldhash::quality::FixedState;
 
 use super::Row;
+use crate::data::Number;
 
 /// What [`SeenRows`] makes of a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,17 +111,14 @@ impl SeenRows {
 
 fn content_hash(row: &Row<'_>) -> u64 {
     let (origin, events) = (&row.origin, &row.events);
+    let bits = |number: Number| number.as_f64().to_bits();
     FixedState::default().hash_one((
         (row.series_hash(), &row.variables, row.time, row.interval),
-        (row.host(), origin.pid, origin.run),
-        (
-            events.count,
-            events.failures,
-            events.sum,
-            events.extremes,
-            events.percentiles,
-        ),
-        (row.state.total, row.value().map(ToString::to_string)),
+        (row.host(), origin.pid, origin.run, row.state.total),
+        (events.count, events.failures, events.sum.map(bits)),
+        events.extremes.map(|extremes| extremes.map(bits)),
+        events.percentiles.map(|percentiles| percentiles.map(bits)),
+        row.value().map(ToString::to_string),
     ))
 }
 

@@ -18,8 +18,7 @@ impl<'a> Row<'a> {
             Kind::Stats => Kind::Histogram,
             same => same,
         };
-        let count =
-            |value| (kind != Kind::Gauge).then(|| integer(value, Statistic::Count).unwrap_or(0));
+        let count = |value| (kind != Kind::Gauge).then(|| count_of(value).unwrap_or(0));
         let has_quantity = match interval {
             Value::Count(_) | Value::SignedCount(_) => true,
             Value::Calls(calls) => calls.durations().is_some(),
@@ -32,7 +31,8 @@ impl<'a> Row<'a> {
                 .filter(|window| !window.covered().is_zero())
         };
         let windows = Span::ALL.map(|span| window(span).unwrap_or_default());
-        let values = interval.distribution();
+        let numbers = Numbers::of(interval);
+        let extremes = numbers.get(Statistic::Min).zip(numbers.get(Statistic::Max));
         Self {
             name,
             labels: id
@@ -43,9 +43,9 @@ impl<'a> Row<'a> {
             unit: id.unit().filter(|_| has_quantity).map(Cow::from),
             events: Events {
                 count: count(interval),
-                sum: integer(interval, Statistic::Sum).filter(|_| has_quantity),
-                extremes: values.map(|values| [values.min(), values.max()]),
-                distribution: values.cloned(),
+                sum: numbers.get(Statistic::Sum).filter(|_| has_quantity),
+                extremes: extremes.map(Into::into),
+                distribution: interval.distribution().cloned(),
                 ..interval.calls().map(Events::of_calls).unwrap_or_default()
             },
             state: State {
@@ -66,7 +66,7 @@ impl<'a> Row<'a> {
             labels: vec![("path".into(), calls.path().to_string().into())],
             events: Events {
                 count: Some(calls.count().into()),
-                sum: Some(calls.sum().as_nanos() as i128),
+                sum: Some(Number::Int(calls.sum().as_nanos() as i128)),
                 self_time: Some(calls.self_time()),
                 busy: calls.busy(),
                 oldest: calls.oldest().map(|age| (age, None)),
@@ -103,11 +103,8 @@ impl<'a> Row<'a> {
     }
 }
 
-fn integer(value: &Value, statistic: Statistic) -> Option<i128> {
-    match Numbers::of(value).get(statistic)? {
-        Number::Int(integer) => Some(integer),
-        Number::Float(_) => None,
-    }
+fn count_of(value: &Value) -> Option<i128> {
+    Numbers::of(value).get(Statistic::Count)?.whole()
 }
 
 impl Events {

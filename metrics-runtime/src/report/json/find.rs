@@ -133,13 +133,14 @@ fn unwrap(json: &str, wrappings: usize, found: Found<'_>) {
 
 /// The row that `format: fields` wrote as a log record, in which all that nests is JSON text.
 fn from_log_fields(fields: &BTreeMap<String, &RawValue>) -> String {
-    const NESTING: [&str; 6] = [
+    const NESTING: [&str; 7] = [
         "labels",
         "variables",
         "value",
         "rates",
         "windows",
         "slowest",
+        "scaled",
     ];
     let field = |(key, value): (&String, &&RawValue)| {
         let inner = NESTING

@@ -5,11 +5,11 @@ use serde::de::Deserializer;
 use serde_json::value::RawValue;
 
 use super::buckets;
-use super::scalars::{Integer, Nanos, Reading, Seconds, Text, Texts, Time, Version};
+use super::scalars::{Amount, Integer, Level, Nanos, Reading, Seconds, Text, Texts, Time, Version};
 use crate::data::row::{Events, Origin, State};
 use crate::data::{
-    CallPath, Distribution, Kind, Outcome, PathCalls, Rates, Row, RowError, SlowCall, TraceId,
-    Window, bucket,
+    CallPath, Distribution, FRACTION_BITS, Kind, Number, Outcome, PathCalls, Rates, Row, RowError,
+    SlowCall, TraceId, Window, bucket,
 };
 use crate::report::kind;
 
@@ -38,13 +38,13 @@ struct Line<'a> {
     panics: Option<u64>,
     cancelled: Option<u64>,
     in_flight: Option<u64>,
-    sum: Option<Integer>,
-    min: Option<u64>,
-    max: Option<u64>,
-    p50: Option<u64>,
-    p90: Option<u64>,
-    p99: Option<u64>,
-    p999: Option<u64>,
+    sum: Option<Amount>,
+    min: Option<Level>,
+    max: Option<Level>,
+    p50: Option<Level>,
+    p90: Option<Level>,
+    p99: Option<Level>,
+    p999: Option<Level>,
     unit: Option<Text<'a>>,
     rates: Option<RatesObject>,
     windows: Option<Box<WindowsObject>>,
@@ -63,7 +63,17 @@ struct Line<'a> {
     run: Option<Text<'a>>,
     reporter: Option<Text<'a>>,
     seq: Option<u64>,
+    scaled: Option<Scaled>,
     buckets: Option<Text<'a>>,
+}
+
+/// The values that the buckets hold, which are the recorded ones times 2 to the power of `bits`.
+#[derive(Clone, Copy, Deserialize)]
+struct Scaled {
+    bits: u32,
+    sum: Integer,
+    min: u64,
+    max: u64,
 }
 
 fn even_if_null<'de, D: Deserializer<'de>>(value: D) -> Result<Option<&'de RawValue>, D::Error> {
@@ -229,7 +239,7 @@ impl<'a> Line<'a> {
         Ok(Events {
             oldest: path.oldest.map(|age| (age.0, None)),
             count: Some(path.count.into()),
-            sum: Some(path.sum.0.as_nanos() as i128),
+            sum: Some(Number::Int(path.sum.0.as_nanos() as i128)),
             self_time: Some(path.self_time.0),
             busy: path.busy.map(|busy| busy.0),
             ..Events::default()
@@ -242,31 +252,31 @@ impl<'a> Line<'a> {
             .ok_or_else(|| invalid("missing field `count`"))?
             .0;
         let failures = [self.errors, self.panics, self.cancelled].map(Option::unwrap_or_default);
-        let extremes = self.min.zip(self.max).map(<[u64; 2]>::from);
+        let extremes = self.min.zip(self.max).map(|(min, max)| [min.0, max.0]);
         // Signed counters and `Stats` may go down.
         let may_be_negative = matches!(kind, Kind::Counter | Kind::Histogram) && extremes.is_none();
         let sum = self.sum.map(|sum| sum.0);
-        if !may_be_negative && (count < 0 || sum.is_some_and(i128::is_negative)) {
+        if !may_be_negative && (count < 0 || sum.is_some_and(|sum| sum.as_f64() < 0.0)) {
             return Err(invalid("its `count` or `sum` is negative"));
         }
         if kind == Kind::Function && failures.map(i128::from).iter().sum::<i128>() > count {
             return Err(invalid("more calls failed than its `count`"));
         }
-        if extremes.is_some_and(|[min, max]| min > max) {
+        if extremes.is_some_and(|[min, max]| min.as_f64() > max.as_f64()) {
             return Err(invalid("its `min` is above its `max`"));
         }
         let distribution = self
             .buckets
             .as_ref()
-            .map(|text| distribution(&text.0, count, sum, extremes));
-        let stated = || Some([self.p50?, self.p90?, self.p99?, self.p999?]);
+            .map(|text| self.distribution(&text.0, count));
+        let stated = || Some([self.p50?.0, self.p90?.0, self.p99?.0, self.p999?.0]);
         let time = |nanos: Option<Nanos>| nanos.map(|nanos| nanos.0);
         let oldest_path = || {
             self.oldest_path
                 .as_ref()
                 .map(|path| CallPath::parse(&path.0))
         };
-        Ok(Events {
+        let mut events = Events {
             count: Some(count),
             failures: (kind == Kind::Function).then_some(failures),
             sum,
@@ -282,34 +292,49 @@ impl<'a> Line<'a> {
                 .iter()
                 .map(SlowCallObject::to_call)
                 .collect::<Result<_, _>>()?,
-        })
+        };
+        events.follow_distribution();
+        Ok(events)
     }
-}
 
-fn distribution(
-    text: &str,
-    count: i128,
-    sum: Option<i128>,
-    extremes: Option<[u64; 2]>,
-) -> Result<Distribution, RowError> {
-    let buckets =
-        buckets::decode(text).ok_or_else(|| invalid("its `buckets` cannot be decoded"))?;
-    let (sum, [min, max]) = sum
-        .zip(extremes)
-        .ok_or_else(|| invalid("`buckets` need `sum`, `min` and `max`"))?;
-    let ends =
-        [buckets.first(), buckets.last()].map(|end| end.map(|(index, _)| usize::from(*index)));
-    let values = Distribution::from_parts(buckets, sum.unsigned_abs(), min, max);
-    let held = values.as_ref().map_or(0, Distribution::count);
-    if i128::from(held) != count {
-        return Err(invalid(format_args!(
-            "its `buckets` hold {held} values, but its `count` is {count}"
-        )));
+    fn distribution(&self, text: &str, count: i128) -> Result<Distribution, RowError> {
+        let buckets =
+            buckets::decode(text).ok_or_else(|| invalid("its `buckets` cannot be decoded"))?;
+        let whole = |level: Option<Level>| level?.0.whole()?.try_into().ok();
+        let unscaled = || {
+            Some(Scaled {
+                bits: 0,
+                sum: Integer(self.sum?.0.whole()?),
+                min: whole(self.min)?,
+                max: whole(self.max)?,
+            })
+        };
+        let Scaled {
+            bits,
+            sum,
+            min,
+            max,
+        } = (self.scaled.or_else(unscaled))
+            .filter(|scaled| {
+                scaled.bits <= FRACTION_BITS && scaled.sum.0 >= 0 && scaled.min <= scaled.max
+            })
+            .ok_or_else(|| invalid("its `buckets` lack a valid `sum`, `min` and `max`"))?;
+
+        let ends =
+            [buckets.first(), buckets.last()].map(|end| end.map_or(0, |end| usize::from(end.0)));
+        let values = Distribution::from_parts(buckets, sum.0.unsigned_abs(), min, max);
+        let held = values.as_ref().map_or(0, Distribution::count);
+        if i128::from(held) != count {
+            return Err(invalid(format_args!(
+                "its `buckets` hold {held} values, but its `count` is {count}"
+            )));
+        }
+        // A change of scale may have rounded the maximum into the next bucket.
+        let agree =
+            ends[0] == bucket::index(min) && (ends[1]..=ends[1] + 1).contains(&bucket::index(max));
+        let values = values.filter(|_| agree).map(|values| values.divided(bits));
+        values.ok_or_else(|| invalid("its `buckets` disagree with its `min` and `max`"))
     }
-    let agree = ends == [min, max].map(|value| Some(bucket::index(value)));
-    values
-        .filter(|_| agree)
-        .ok_or_else(|| invalid("its `buckets` disagree with its `min` and `max`"))
 }
 
 impl RatesObject {

@@ -9,8 +9,8 @@ use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::VERSION;
-use crate::data::Datum;
 use crate::data::row::{Pairs, duration_of};
+use crate::data::{Datum, Number};
 
 /// Fails on any but the known one, before other fields can fail for being different.
 pub(super) struct Version;
@@ -30,23 +30,56 @@ impl<'de> Deserialize<'de> for Version {
 #[derive(Deserialize)]
 pub(super) struct Text<'a>(#[serde(borrow)] pub(super) Cow<'a, str>);
 
-/// Exact beyond 64 bits. It may be in quotes, as `format: fields` writes one that large, or have
-/// an exponent, as `jq` does.
+/// An integer stays exact beyond 64 bits. It may be in quotes, as `format: fields` writes one that
+/// large.
 #[derive(Clone, Copy)]
-pub(super) struct Integer(pub(super) i128);
+pub(super) struct Amount(pub(super) Number);
 
-impl<'de> Deserialize<'de> for Integer {
+impl<'de> Deserialize<'de> for Amount {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = <&RawValue>::deserialize(deserializer)?.get();
-        let otherwise = || {
-            let is_whole = |number: &f64| number.fract() == 0.0 && number.abs() < 1e38;
-            let float = || Some(text.parse().ok().filter(is_whole)? as i128);
-            text.trim_matches('"').parse().ok().or_else(float)
-        };
-        let integer = text.parse::<i64>().ok().map(i128::from).or_else(otherwise);
-        integer
+        let large = || text.trim_matches('"').parse().ok();
+        let float = || text.parse().ok().filter(|number: &f64| number.abs() < 1e38);
+        let integer = text.parse::<i64>().ok().map(i128::from).or_else(large);
+        let number = integer
+            .map(Number::Int)
+            .or_else(|| float().map(Number::Float));
+        number
             .map(Self)
-            .ok_or_else(|| D::Error::custom("expected an integer"))
+            .ok_or_else(|| D::Error::custom("expected a number"))
+    }
+}
+
+/// It may have an exponent, as `jq` gives a large one.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Amount")]
+pub(super) struct Integer(pub(super) i128);
+
+impl TryFrom<Amount> for Integer {
+    type Error = &'static str;
+
+    fn try_from(amount: Amount) -> Result<Self, Self::Error> {
+        amount.0.whole().map(Self).ok_or("expected an integer")
+    }
+}
+
+/// A recorded value, which is never negative.
+#[derive(Clone, Copy)]
+pub(super) struct Level(pub(super) Number);
+
+impl<'de> Deserialize<'de> for Level {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let number = serde_json::Number::deserialize(deserializer)?;
+        let float = || {
+            number
+                .as_f64()
+                .filter(|value| *value >= 0.0)
+                .map(Number::Float)
+        };
+        let level = number.as_u64().map(Number::from).or_else(float);
+        level
+            .map(Self)
+            .ok_or_else(|| D::Error::custom("expected no negative number"))
     }
 }
 

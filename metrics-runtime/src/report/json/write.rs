@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::syntax::{Fields, datum, list, object};
 use super::{VERSION, buckets};
 use crate::data::row::{PERCENTILES, Pairs};
-use crate::data::{Rates, Row, SlowCall, Span, Statistic, Window, bucket};
+use crate::data::{Distribution, Number, Rates, Row, SlowCall, Span, Statistic, Window, bucket};
 use crate::report::kind;
 use crate::report::timestamp::rfc3339;
 
@@ -30,6 +30,14 @@ impl Visitor<'_> {
     fn integer(&mut self, key: &'static str, value: Option<impl Into<i128>>) {
         if let Some(value) = value {
             (self.visit)(key, Field::Integer(value.into()));
+        }
+    }
+
+    fn number(&mut self, key: &'static str, value: Option<Number>) {
+        match value {
+            Some(Number::Int(value)) => (self.visit)(key, Field::Integer(value)),
+            Some(Number::Float(value)) => (self.visit)(key, Field::Float(value)),
+            None => {}
         }
     }
 
@@ -80,11 +88,9 @@ impl Row<'_> {
         out.text("reporter", origin.reporter.as_ref());
         out.integer("seq", origin.seq);
         // Last, since it is long and says nothing to a person.
-        let encoded = self.distribution().map(|values| {
-            let counts = values.buckets();
-            buckets::encode(counts.map(|(range, count)| (bucket::index(*range.start()), count)))
-        });
-        out.text("buckets", encoded);
+        if let Some(values) = self.distribution() {
+            distribution(out, values);
+        }
     }
 
     fn path_value(&self, out: &mut String) {
@@ -92,7 +98,7 @@ impl Row<'_> {
         let nanos = |time: Option<Duration>| time.map(|time| time.as_nanos() as i128);
         let figures = [
             ("count", events.count),
-            ("sum", events.sum),
+            ("sum", events.sum.and_then(Number::whole)),
             ("self", nanos(events.self_time)),
             ("busy", nanos(events.busy)),
             ("running", self.state.in_flight.map(i128::from)),
@@ -118,15 +124,15 @@ impl Row<'_> {
             out.integer(key, events.failures.map(|failures| failures[at]));
         }
         out.integer("in_flight", self.state.in_flight);
-        out.integer("sum", events.sum);
-        out.integer("min", events.extremes.map(|[min, _]| min));
-        out.integer("max", events.extremes.map(|[_, max]| max));
+        out.number("sum", events.sum);
+        out.number("min", events.extremes.map(|[min, _]| min));
+        out.number("max", events.extremes.map(|[_, max]| max));
         if let Some(mean) = self.statistic(Statistic::Mean) {
             (out.visit)("mean", Field::Float(mean));
         }
         let percentiles = events.percentiles.or_else(|| events.derived_percentiles());
         for (at, (key, _)) in PERCENTILES.into_iter().enumerate() {
-            out.integer(key, percentiles.map(|percentiles| percentiles[at]));
+            out.number(key, percentiles.map(|percentiles| percentiles[at]));
         }
         out.text("unit", self.unit());
     }
@@ -180,6 +186,24 @@ impl Display for Row<'_> {
         });
         f.write_str(&line)
     }
+}
+
+fn distribution(out: &mut Visitor<'_>, values: &Distribution) {
+    let (scaled, bits) = values.fixed_point();
+    if bits > 0 {
+        out.json("scaled", |out| {
+            object(out, |fields| {
+                fields.integer("bits", bits);
+                fields.integer("sum", scaled.sum());
+                fields.integer("min", scaled.min());
+                fields.integer("max", scaled.max());
+            });
+        });
+    }
+    let counts = scaled
+        .buckets()
+        .map(|(range, count)| (bucket::index(*range.start()), count));
+    out.text("buckets", Some(buckets::encode(counts)));
 }
 
 fn moving_rates(fields: &mut Fields<'_>, rates: &Rates) {
