@@ -16,6 +16,7 @@ pages! {
     alarms: "docs/alarms.md",
     architecture: "docs/architecture.md",
     attributes: "docs/attributes.md",
+    command: "docs/command.md",
     configuration: "docs/configuration.md",
     contributing: "docs/contributing.md",
     exporters: "docs/exporters.md",

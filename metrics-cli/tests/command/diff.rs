@@ -1,0 +1,173 @@
+use serde_json::{Value, json};
+
+use crate::{Folder, HOSTILE, RELEASED, assert_has, calls};
+
+/// A run in which `load` takes these microseconds in each minute.
+fn run(count: u64, load: &[u64]) -> String {
+    let minute = |(at, &micros)| {
+        calls(
+            at,
+            count,
+            &[("main", 1), ("checkout", 300), ("load", micros)],
+        )
+    };
+    (0..).zip(load).map(minute).collect()
+}
+
+/// The exit status at 10 %, and the JSON.
+fn diff(before: String, after: String) -> (i32, Value) {
+    let outcome =
+        Folder::with(&[("a", before), ("b", after)]).run("diff a b --fail-over 10% --json");
+    (outcome.status, serde_json::from_str(&outcome.out).unwrap())
+}
+
+fn verdicts(diff: &Value) -> Vec<String> {
+    let entries =
+        ["regressions", "improvements", "others"].map(|list| diff[list].as_array().unwrap());
+    let text = |entry: &Value| {
+        ["name", "verdict"]
+            .map(|key| entry[key].as_str().unwrap())
+            .join(": ")
+    };
+    entries.into_iter().flatten().map(text).collect()
+}
+
+const STEADY: [u64; 6] = [500, 505, 495, 510, 490, 500];
+
+#[test]
+fn the_function_whose_own_time_grew_is_blamed_and_not_its_callers() {
+    let slower = STEADY.map(|micros| micros * 13 / 10);
+    let (status, found) = diff(run(100, &STEADY), run(50, &slower));
+    assert_eq!(
+        verdicts(&found),
+        [
+            "load: slower",
+            "checkout: callees changed",
+            "main: callees changed"
+        ]
+    );
+    assert_eq!(
+        (status, &found["regressions"][0]["change"]),
+        (1, &json!(0.3))
+    );
+
+    let (status, found) = diff(run(100, &slower), run(100, &STEADY));
+    assert_eq!((status, &*verdicts(&found)[0]), (0, "load: faster"));
+}
+
+#[test]
+fn only_fail_over_fails_and_only_above_its_share() {
+    let folder = Folder::with(&[
+        ("a", run(100, &STEADY)),
+        ("b", run(100, &STEADY.map(|micros| micros + 40))),
+    ]);
+    let status = |more| folder.run(&format!("diff a b{more}")).status;
+    assert_eq!(
+        ["", " --fail-over 10%", " --fail-over 7.5%"].map(status),
+        [0, 0, 1]
+    );
+    assert_has(
+        &folder.output("diff a b"),
+        "load       500µs ±1%  540µs ±1%   +8.0%",
+    );
+}
+
+#[test]
+fn noise_is_no_regression() {
+    let uneven = [400, 700, 450, 650, 500, 420];
+    for (before, after, verdict) in [
+        (
+            run(100, &uneven),
+            run(100, &uneven.map(|micros| micros + 100)),
+            "load: within noise",
+        ),
+        (
+            run(100, &STEADY),
+            run(100, &[500, 505, 9_000, 510, 490, 500]),
+            "load: unchanged",
+        ),
+        (run(4, &STEADY), run(4, &[900; 6]), "load: too few calls"),
+        (
+            calls(0, 99, &[("caller", 1), ("f", 500)]),
+            calls(0, 99, &[("caller", 2), ("f", 500)]),
+            "caller: unchanged",
+        ),
+    ] {
+        let (status, found) = diff(before, after);
+        assert!(
+            status == 0 && verdicts(&found).contains(&verdict.into()),
+            "{found}"
+        );
+    }
+}
+
+#[test]
+fn one_interval_is_judged_by_the_spread_of_its_calls() {
+    let (status, found) = diff(run(100, &[500]), run(100, &[650]));
+    assert_eq!(status, 1);
+    assert_has(
+        found["warnings"][0].as_str().unwrap(),
+        "fewer than 5 intervals",
+    );
+
+    // All of the difference is one call that was held up.
+    let with_outlier = calls(0, 100, &[("f", 650)])
+        .replace(r#""max":663000"#, r#""max":15000000"#)
+        .replace(r#""min":637000"#, r#""min":490000"#);
+    let (_, found) = diff(calls(0, 100, &[("f", 500)]), with_outlier);
+    assert_eq!(verdicts(&found), ["f: within noise"]);
+}
+
+#[test]
+fn the_worst_is_the_one_that_added_most_time() {
+    let before = calls(0, 100, &[("a", 10), ("b", 100), ("gone", 1)]);
+    let (_, found) = diff(before, calls(0, 100, &[("a", 20), ("b", 150), ("new", 1)]));
+    assert_eq!(
+        verdicts(&found),
+        ["b: slower", "a: slower", "new: new", "gone: gone"]
+    );
+}
+
+#[test]
+fn rows_without_self_are_compared_whole_and_it_says_so() {
+    let (status, found) = diff(
+        run(100, &STEADY)
+            .lines()
+            .filter(|line| line.contains("function"))
+            .map(|line| line.replace("self", "other") + "\n")
+            .collect(),
+        run(100, &[700; 6]),
+    );
+    assert_eq!(
+        (status, found["regressions"].as_array().unwrap().len()),
+        (1, 3)
+    );
+    assert_has(found["warnings"][0].as_str().unwrap(), "without `self`");
+}
+
+#[test]
+fn runs_with_nothing_in_common_are_an_error() {
+    let outcome =
+        Folder::with(&[("a", RELEASED), ("b", &run(100, &STEADY))]).run("diff a b --fail-over 10%");
+    assert_eq!(outcome.status, 2);
+    assert_has(&outcome.err, "in both runs");
+}
+
+#[test]
+fn names_stay_text_in_markdown_and_json() {
+    let log = |micros| calls(0, 100, &[("__plain__", 5), (HOSTILE, micros)]);
+    let folder = Folder::with(&[("a", log(100)), ("b", log(200))]);
+    let markdown = folder.output("diff a b --markdown");
+    assert_has(&markdown, "**1 regression of more than 5% ");
+    assert_has(&markdown, "| `__plain__` | 5µs | 5µs | +0.0% |");
+    for markup in ["<img", "</script", "@all", "](b)"] {
+        assert!(!markdown.contains(markup), "{markdown}");
+    }
+    let mut table_lines = markdown.lines().filter(|line| line.starts_with('|'));
+    assert!(
+        table_lines.all(|line| line.matches('|').count() == 9),
+        "{markdown}"
+    );
+    let found: Value = serde_json::from_str(&folder.output("diff a b --json")).unwrap();
+    assert_eq!(found["regressions"][0]["name"], HOSTILE);
+}
