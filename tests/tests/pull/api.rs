@@ -305,6 +305,24 @@ fn history_has_the_buckets_from_the_minimum_to_the_maximum() {
     assert_eq!(history["plot"]["step_ms"], 5000);
 }
 
+#[test]
+fn fractions_are_not_rounded_away() {
+    let served = Served::new("admin", &[]);
+    record_known_values(&served.registry);
+    served.registry.root().float_histogram("fill").record(0.375);
+    let dump = dump(&served, "/api/dump");
+    let fill = dump.find("fill", &[]).unwrap().fractions().unwrap();
+    assert_eq!(
+        [fill.sum(), fill.min(), fill.mean(), fill.p99()],
+        [0.375; 4]
+    );
+    assert_eq!(dump.find("queue.size", &[]).unwrap().fractions(), None);
+    let history = get(served.port, "/api/history?series=fill").json();
+    assert_eq!(history["buckets"], json!([[0.375, 0.375, 1]]));
+    let bean = get(served.port, "/jolokia/read/metrics:name=fill/Max,Median").json();
+    assert_eq!(bean["value"], json!({ "Max": 0.375, "Median": 0.375 }));
+}
+
 #[cfg(feature = "alarms")]
 #[test]
 fn firing_alarms_are_listed() {

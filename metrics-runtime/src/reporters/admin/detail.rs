@@ -6,7 +6,7 @@ use super::calls;
 use super::dump::{self, DumpedSeries};
 use super::figures::{DumpedCalls, DumpedDistribution};
 use super::history::{History, Plot};
-use crate::data::{Series, SlowCall, Value};
+use crate::data::{Distribution, Series, SlowCall, Value};
 
 /// The lowest and highest value that it can hold, and its count.
 type Bucket = (f64, f64, u64);
@@ -55,10 +55,10 @@ impl Detail {
 
 /// The outer ones end at the true minimum and maximum.
 fn buckets(value: &Value) -> Vec<Bucket> {
-    let Some(values) = value.distribution() else {
+    let Some((values, factor)) = value.distribution().map(Distribution::scaled) else {
         return Vec::new();
     };
-    let edge = |edge: &u64| (*edge).max(values.min()).min(values.max()) as f64;
+    let edge = |edge: &u64| (*edge).max(values.min()).min(values.max()) as f64 / factor;
     let all = values.buckets();
     all.map(|(range, count)| (edge(range.start()), edge(range.end()), count))
         .collect()

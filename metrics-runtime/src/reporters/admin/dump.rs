@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::figures::{DumpedCalls, DumpedDistribution, DumpedRates, DumpedWindow};
+use super::figures::{DumpedCalls, DumpedDistribution, DumpedFractions, DumpedRates, DumpedWindow};
 use super::view::Found;
 use super::{calls, json};
 use crate::Error;
@@ -128,6 +128,8 @@ pub struct DumpedSeries {
     #[serde(skip_serializing_if = "Option::is_none")]
     distribution: Option<DumpedDistribution>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    fractions: Option<DumpedFractions>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     rates: Option<DumpedRates>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     windows: BTreeMap<String, DumpedWindow>,
@@ -201,6 +203,11 @@ impl DumpedSeries {
         self.distribution
     }
 
+    /// The same unrounded, for a [`FloatHistogram`](crate::FloatHistogram).
+    pub fn fractions(&self) -> Option<DumpedFractions> {
+        self.fractions
+    }
+
     /// Its rates, if it keeps them.
     pub fn rates(&self) -> Option<DumpedRates> {
         self.rates
@@ -232,6 +239,7 @@ impl DumpedSeries {
             oldest_path: (total.calls().and_then(Calls::oldest_path)).map(ToString::to_string),
             slowest: slowest(total),
             distribution: total.distribution().map(DumpedDistribution::of),
+            fractions: DumpedFractions::of(total),
             rates: series.rates().map(DumpedRates::of),
             windows: Span::ALL.into_iter().filter_map(window).collect(),
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::calls::Nanos;
 use crate::data::statistic::QUANTILES;
-use crate::data::{Calls, Distribution, Rates, Window};
+use crate::data::{Calls, Distribution, Numbers, Rates, Statistic, Value, Window};
 
 /// Declares structs of numbers, with a method for each that takes its doc comment.
 macro_rules! figures {
@@ -59,6 +59,35 @@ figures! {
         p99: u64,
         /// The 99.9th percentile.
         p999: u64,
+    }
+
+    /// The same for values with fractions, which [`DumpedDistribution`] rounds.
+    DumpedFractions {
+        /// The sum of the values.
+        sum: f64,
+        /// The smallest.
+        min: f64,
+        /// The largest.
+        max: f64,
+        /// Their mean.
+        mean: f64,
+        /// Their sample standard deviation.
+        #[serde(rename = "stddev")]
+        std_dev: f64,
+        /// The median.
+        p50: f64,
+        /// The 75th percentile.
+        p75: f64,
+        /// The 90th percentile.
+        p90: f64,
+        /// The 95th percentile.
+        p95: f64,
+        /// The 98th percentile.
+        p98: f64,
+        /// The 99th percentile.
+        p99: f64,
+        /// The 99.9th percentile.
+        p999: f64,
     }
 
     /// Events per second.
@@ -203,6 +232,28 @@ impl DumpedRates {
             fifteen_minutes: rates.fifteen_minutes(),
             over_span: rates.over_span(),
         }
+    }
+}
+
+impl DumpedFractions {
+    pub(super) fn of(value: &Value) -> Option<Self> {
+        value.distribution().filter(|all| all.scaled().1 > 1.0)?;
+        let numbers = Numbers::of(value);
+        let get = |statistic| Some(numbers.get(statistic)?.as_f64());
+        Some(Self {
+            sum: get(Statistic::Sum)?,
+            min: get(Statistic::Min)?,
+            max: get(Statistic::Max)?,
+            mean: get(Statistic::Mean)?,
+            std_dev: get(Statistic::StdDev)?,
+            p50: get(Statistic::P50)?,
+            p75: get(Statistic::P75)?,
+            p90: get(Statistic::P90)?,
+            p95: get(Statistic::P95)?,
+            p98: get(Statistic::P98)?,
+            p99: get(Statistic::P99)?,
+            p999: get(Statistic::P999)?,
+        })
     }
 }
 

@@ -32,6 +32,6 @@ mod url;
 mod view;
 
 pub use dump::{Dump, DumpedSeries};
-pub use figures::{DumpedCalls, DumpedDistribution, DumpedRates, DumpedWindow};
+pub use figures::{DumpedCalls, DumpedDistribution, DumpedFractions, DumpedRates, DumpedWindow};
 pub use managed::{Arguments, ManagedObject, Operation, Registration};
 pub(crate) use reporter::create;

@@ -55,6 +55,7 @@ fn text_and_numbers_are_shown_whole_and_as_they_are() {
     root.gauge_fn(Spec::new("ranks").unit("ms"), move || {
         Datum::map([("p=50", 20), ("p=99", 1500), (markup, 1)])
     });
+    root.float_histogram("ratio").record(0.375);
     root.gauge("stock").set(25_000_000);
     root.counter("a.b").add(71);
     root.counter(Spec::segment("a.b")).add(72);

@@ -118,6 +118,7 @@ withPage({}, {
 
   async "a restart is announced, and keeps the series but nothing of the old process"() {
     await page.fill(`${LIMIT} input`, "77");
+    await page.evaluate(() => getSelection().selectAllChildren(document.body));
     proxy.fault = () => "refuse";
     await poll();
     await sees("#failure", "not metertree's (status 502)");

@@ -8,7 +8,8 @@ async function open(search) {
 /** Those of the elements that are cut short, or stick out of the window. */
 const clipped = (selector) => page.locator(selector).evaluateAll((all) => all.filter((element) => {
   const box = element.getBoundingClientRect();
-  return element.scrollWidth > element.clientWidth + 1 || box.left < 0 || box.right > innerWidth;
+  const isCut = getComputedStyle(element).display !== "inline" && element.scrollWidth > element.clientWidth + 1;
+  return isCut || box.left < 0 || box.right > innerWidth;
 }).map((element) => element.textContent || element.value));
 
 /** The contrast of an element's text with a card, as WCAG defines it. */
@@ -64,6 +65,12 @@ withPage({}, {
       const all = await contrasts("figcaption span, .value-axis span, #figures dt");
       assert.ok(all.length > 10 && Math.min(...all) >= 4.5, `${colorScheme}: ${all}`);
     }
+  },
+
+  async "fractions are not rounded away"() {
+    await open("ratio");
+    await sees(".distribution figcaption", "p99 0.375");
+    assert.deepEqual(await texts("#figures dd"), ["1", ...Array(5).fill("0.375")]);
   },
 
   async "the ticks of large values are whole"() {

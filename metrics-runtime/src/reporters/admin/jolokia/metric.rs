@@ -13,6 +13,14 @@ const CALLS: &[(&str, Statistic)] = &[
     ("InFlight", Statistic::InFlight),
 ];
 
+/// Of a timed function. Null where they do not apply, so that the attributes do not come and go.
+const CALL_TIMES: &[(&str, Statistic)] = &[
+    ("SelfTime", Statistic::SelfTime),
+    ("BusyTime", Statistic::Busy),
+    ("LongestPoll", Statistic::LongestPoll),
+    ("Oldest", Statistic::Oldest),
+];
+
 /// All null while there are no values: no data is not zero.
 const SPREAD: &[(&str, Statistic)] = &[
     ("Mean", Statistic::Mean),
@@ -57,7 +65,8 @@ pub(super) fn attributes(series: &Series) -> Vec<Reading> {
             }
             _ => match numbers.get(statistic) {
                 Some(Number::Int(whole)) => long(name, from_datum(&whole.into())),
-                _ => long(name, Json::Null),
+                Some(Number::Float(fraction)) => (name, "double", fraction.into()),
+                None => long(name, Json::Null),
             },
         }
     };
@@ -75,6 +84,9 @@ pub(super) fn attributes(series: &Series) -> Vec<Reading> {
             ("Rate", "double", rates.over_span().into()),
             ("RateUnit", "java.lang.String", "events/second".into()),
         ]);
+    }
+    if id.options().timed {
+        all.extend(CALL_TIMES.iter().map(attribute));
     }
     if is_timed {
         all.extend(SPREAD.iter().map(attribute));

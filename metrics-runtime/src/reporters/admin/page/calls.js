@@ -12,12 +12,17 @@ const MAX_NEIGHBOURS = 8;
 const pathKey = (path) => JSON.stringify(path);
 const callerKeys = (path) => path.slice(1).map((_, at) => pathKey(path.slice(0, at + 1)));
 
-/** Where a function's name leads: to its series, or to a search if it has one for each label. */
+/** A function is in paths by its name, and a request by its method and route. */
+function nameInPaths({ name, labels }) {
+  const request = `${labels["http.request.method"] ?? labels.method} ${labels["http.route"] ?? labels.route}`;
+  const { pathNames } = watched.poll;
+  return !pathNames.has(name) && pathNames.has(request) ? request : name;
+}
+
+/** Where a name in a path leads: to its series, or to a search if labels make several. */
 function functionLink(name) {
-  const rows = watched.poll.functions.functions.filter((row) => row.name === name);
-  if (rows.length === 1) return linkWith({ series: rows[0].full_name });
-  // A request is in paths by its route, which is one of its labels.
-  return linkWith({ series: "", search: name });
+  const rows = watched.poll.functions.functions.filter((row) => nameInPaths(row) === name);
+  return linkWith(rows.length === 1 ? { series: rows[0].full_name } : { series: "", search: name });
 }
 
 /** The paths that have a call in progress, oldest first, with what their age means. */
@@ -80,8 +85,8 @@ function flameCard({ paths }) {
   if (!paths.total.length) return null;
   const byFunction = addUp(rows, (row) => row.path.at(-1), "self");
   const all = byFunction.reduce((sum, [, { self }]) => sum + self, 0);
-  const opened = openedSeries()?.history?.series.name;
-  const isMarked = (name) => (opened ? name === opened : address().search.trim() !== "" && matchesSearch(name));
+  const opened = openedSeries()?.history?.series;
+  const isMarked = (name) => (opened ? name === nameInPaths(opened) : address().search.trim() !== "" && matchesSearch(name));
   const [heaviest] = byFunction;
   return html("section", { id: "time", class: "card", "data-key": "time" },
     html("div", { class: "heading" }, html("h2", {}, "Where the time goes"),
@@ -91,7 +96,8 @@ function flameCard({ paths }) {
 }
 
 /** The callers and the callees of a function, or null if it has neither. */
-function neighbourPanels({ name, labels }, paths) {
+function neighbourPanels(series, paths) {
+  const name = nameInPaths(series);
   const callers = addUp(paths.filter(({ path }) => path.at(-1) === name), ({ path }) => path.at(-2), "sum");
   const callees = addUp(paths.filter(({ path }) => path.at(-2) === name), ({ path }) => path.at(-1), "sum");
   if (!callers.length && !callees.length) return null;
@@ -99,7 +105,7 @@ function neighbourPanels({ name, labels }, paths) {
     other ? html("a", { href: functionLink(other) }, wrappingName(other)) : html("span", { class: "quiet" }, "no measured function"),
     html("span", {}, `${counted(count, "call")}, ${duration(sum)}`));
   const panel = (id, title, rows) => html("div", { id },
-    html("h3", {}, title, labelTexts(labels).length > 0 && html("span", { class: "quiet" }, " (all labels together)")),
+    html("h3", {}, title, labelTexts(series.labels).length > 0 && html("span", { class: "quiet" }, " (all labels together)")),
     rows.length ? rows.slice(0, MAX_NEIGHBOURS).map(row) : html("div", { class: "row quiet" }, "no measured function"),
     rows.length > MAX_NEIGHBOURS && note(`and ${exact(rows.length - MAX_NEIGHBOURS)} more, in the flame graph`));
   return html("div", { class: "panels", "data-key": "neighbours" }, panel("callers", "Called by", callers), panel("callees", "Calls", callees));

@@ -28,7 +28,8 @@ function sortedFunctions(rows) {
   const keyed = rows.map((row) => [of(row, row[choices.period]), row]);
   // Rows without data come last in either direction.
   const order = ([a], [b]) => (a == null) - (b == null) || ((a > b) - (a < b)) * (descending ? -1 : 1);
-  return keyed.sort(order).map(([, row]) => row);
+  const mostCalled = ([, a], [, b]) => Number(b.total.count) - Number(a.total.count);
+  return keyed.sort((a, b) => order(a, b) || mostCalled(a, b)).map(([, row]) => row);
 }
 
 /** Rows stay where they are under the pointer, so that a click lands on the one it was meant for. */

@@ -39,7 +39,8 @@ function periodSwitch({ info, paths: { recent_s } }) {
 function drawStatus() {
   const [text, color] = pollStatus();
   byId("status").className = color;
-  redraw(byId("status"), [text]);
+  // Not by `redraw`, which would leave "Live" standing once the whole page is selected.
+  if (byId("status").textContent !== text) byId("status").textContent = text;
   document.body.classList.toggle("stale", isSilent());
 }
 

@@ -33,7 +33,8 @@ async function fetchOverview() {
   const id = clickedId();
   const query = { search, limit: MAX_IN_TREE, ...(series && { series }), ...(series && id != null && { id }) };
   const overview = await api("overview", query, polling.patience);
-  return { ...overview, asked: { series, search, id }, answeredAt: Date.now() };
+  const pathNames = new Set(overview.paths.total.map((row) => row.path.at(-1)));
+  return { ...overview, pathNames, asked: { series, search, id }, answeredAt: Date.now() };
 }
 
 async function pollOnce() {

@@ -74,7 +74,7 @@ const openedSeries = () => [watched.poll, choices.paused && watched.lateSeries].
 function seriesBody(poll) {
   const { series, plot, matched, recent, buckets } = poll.history;
   const isRecent = choices.period === "recent" && recent;
-  const period = isRecent ? recent : { ...series, buckets };
+  const period = isRecent ? recent : { ...series, distribution: series.fractions ?? series.distribution, buckets };
   const covers = isRecent ? `The last ${wholeSeconds(recent.covered_s * 1000)}`
     : series.count != null ? "Since start" : series.kind === "custom" && "Last reading, or since start if aggregated";
   const end = poll.info.time_ms + (isSilent() ? ageOfFigures() : 0);

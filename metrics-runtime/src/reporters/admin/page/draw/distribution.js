@@ -13,8 +13,10 @@ function distributionPlot({ title = "Distribution", buckets, unit, marks = {} })
   // The logarithm has no 0, so the axis turns linear below the smallest value that is not 0.
   const smallest = ranges.find(([, highest]) => highest > 0)?.[1] ?? 1;
   const [scale, unscale] = [(value) => Math.asinh((2 * value) / smallest), (at) => (Math.sinh(at) * smallest) / 2];
-  const margin = 0.05;
-  const [start, end] = [Math.max(0, scale(ranges[0][0]) - margin), scale(ranges.at(-1)[1]) + margin];
+  const [least, most] = [scale(ranges[0][0]), scale(ranges.at(-1)[1])];
+  // Values that are all nearly the same get some room on both sides.
+  const margin = Math.max(0, 0.2 - (most - least)) / 2;
+  const [start, end] = [Math.max(0, least - margin), most + margin];
   const shareAt = (value) => (scale(Number(value)) - start) / (end - start);
   const textAt = (share) => quantity(unscale(start + share * (end - start)), unit);
 
@@ -22,7 +24,7 @@ function distributionPlot({ title = "Distribution", buckets, unit, marks = {} })
   const bars = Array(DISTRIBUTION_BARS).fill(0);
   for (const [lowest, highest, count] of ranges) {
     const [from, to] = [lowest, highest].map((value) => shareAt(value) * bars.length);
-    if (from === to) bars[Math.floor(from)] += count;
+    if (from === to) bars[Math.min(Math.floor(from), bars.length - 1)] += count;
     else for (let at = Math.floor(from); at < to; at++) {
       bars[at] += (count * (Math.min(to, at + 1) - Math.max(from, at))) / (to - from);
     }
