@@ -154,7 +154,7 @@ fn routes() -> impl Fn(usize) -> &'static str + Sync {
     let routes: Vec<&'static str> = (0..100)
         .map(|at| &*format!("/api/v1/route_{at:03}").leak())
         .collect();
-    sequence(|random| routes[random.usize(..routes.len())])
+    sequence(move |random| routes[random.usize(..routes.len())])
 }
 
 /// Keeps `record` out of the benchmark's loop, from which the optimiser would hoist its loads.
