@@ -139,6 +139,7 @@ pub mod groups {
 /// Choosing and running reporters, and the clocks that drive them.
 pub mod setup {
     pub use crate::clock::{Clock, ManualClock, Moment};
+    pub use crate::instrument::set_trace_id_source;
     #[cfg(feature = "serde")]
     pub use crate::pipeline::Config;
     #[cfg(feature = "report")]

@@ -14,7 +14,8 @@
 use std::future::poll_fn;
 use std::pin::pin;
 
-use crate::clock::{Clock, Moment};
+use crate::Error;
+use crate::clock::{Clock, ManualClock, Moment, Stopwatch};
 use crate::data::{Series, SeriesId, Snapshot, Value};
 #[cfg(doc)]
 use crate::registry::Registry;
@@ -49,6 +50,30 @@ pub async fn capture_async<F: Future>(future: F) -> (F::Output, Snapshot) {
     (output, snapshot(&events, start))
 }
 
+/// Has `clock` time every call and [`Timer`](crate::Timer) of this process, so that durations are
+/// exactly what a test advances it by. Such a test needs a process of its own.
+///
+/// ```
+/// use std::time::Duration;
+/// use metertree::setup::ManualClock;
+///
+/// let clock = ManualClock::new();
+/// metertree::testing::time_calls_with(&clock)?;
+/// metertree::time!("nap", clock.advance(Duration::from_secs(5)));
+///
+/// let snapshot = metertree::snapshot();
+/// assert_eq!(snapshot.path("nap").unwrap().sum(), Duration::from_secs(5));
+/// # Ok::<(), metertree::Error>(())
+/// ```
+///
+/// # Errors
+/// If anything was measured before.
+pub fn time_calls_with(clock: &ManualClock) -> Result<(), Error> {
+    let too_late =
+        || Error::new("calls are already being timed; set their clock before any metric");
+    Stopwatch::follow(clock).then_some(()).ok_or_else(too_late)
+}
+
 fn snapshot(events: &Events, start: Moment) -> Snapshot {
     let row = |(id, value): (SeriesId, Value)| Series {
         id,
@@ -57,9 +82,13 @@ fn snapshot(events: &Events, start: Moment) -> Snapshot {
         trends: None,
         removed: false,
     };
-    Snapshot::new(
-        start,
-        Clock::default().now(),
-        events.lock().drain().map(row).collect(),
-    )
+    let (series, paths) = std::mem::take(&mut *events.lock()).finish();
+    Snapshot {
+        paths,
+        ..Snapshot::new(
+            start,
+            Clock::default().now(),
+            series.into_iter().map(row).collect(),
+        )
+    }
 }

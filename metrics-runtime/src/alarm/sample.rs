@@ -113,8 +113,10 @@ impl Sampler {
 
     pub(super) fn sample(&self, series: &Series, interval: Interval) -> Sample {
         let value = series.interval();
+        let is_about_open_calls =
+            matches!(self.stat, Some(Statistic::Oldest | Statistic::InFlight));
         let active = match value {
-            Value::Calls(calls) => calls.count() > 0,
+            Value::Calls(calls) if !is_about_open_calls => calls.count() > 0,
             Value::Datum(Datum::Null) => false,
             _ => !value.is_idle(),
         };
@@ -175,8 +177,12 @@ impl Sampler {
             if counts_events && !stat.has_unit() {
                 into.unit = Scale::NONE;
             }
+            // Zero lets an alarm on a stuck call recover.
+            let nothing_runs =
+                (stat == Statistic::Oldest && series.id().options().timed).then_some(0.0);
             let point = stat
                 .of(series, interval.elapsed)
+                .or(nothing_runs)
                 .map(|point| match stat.adds_up() {
                     true => interval.share_of(point),
                     false => point,

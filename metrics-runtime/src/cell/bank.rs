@@ -1,44 +1,48 @@
 //! A bank: histogram buckets that one thread at a time owns, so they are plain integers.
 
-use crate::data::{Distribution, Outcome, bucket};
-
-/// A call's outcome rides in the top two bits of its duration, which leaves 146 years.
-const OUTCOME_SHIFT: u32 = 62;
-const MAX_DURATION: u64 = (1 << OUTCOME_SHIFT) - 1;
+use super::call::{CallSums, Finished, MAX_NANOS};
+use super::slowest::{Details, Kept, Slowest};
+use crate::data::{Calls, Distribution, SlowCall, bucket};
 
 /// Below this a float holds a value exactly, and a ring of them sums within 64 bits.
 const SMALL: u64 = 1 << 53;
 
-#[inline(always)]
-pub(super) fn with_outcome(nanos: u64, outcome: Outcome) -> u64 {
-    nanos.min(MAX_DURATION) | (outcome as u64) << OUTCOME_SHIFT
-}
-
-/// Counts the outcomes, and leaves the bare durations.
-fn split_outcomes(values: &mut [u64], outcomes: &mut [u64; 4]) {
-    for value in values {
-        outcomes[(*value >> OUTCOME_SHIFT) as usize] += 1;
-        *value &= MAX_DURATION;
-    }
-}
-
 /// What a reader has taken out of a cell.
 #[derive(Default)]
 pub(crate) struct Drained {
-    pub(crate) distribution: Option<Distribution>,
-    /// Calls by [`Outcome`]; all zero in a cell of plain values.
-    pub(crate) outcomes: [u64; 4],
+    pub(super) distribution: Option<Distribution>,
+    /// These two are empty in a cell of plain values.
+    sums: CallSums,
+    slowest: Vec<SlowCall>,
 }
 
 impl Drained {
-    pub(super) fn add_values(&mut self, values: &mut [u64], calls: bool) {
+    pub(super) fn add_values(&mut self, mut values: &mut [u64], calls: bool) {
         if calls {
-            split_outcomes(values, &mut self.outcomes);
+            values = self.sums.split(values);
         }
         Distribution::accumulate(
             &mut self.distribution,
             Distribution::from_values(values).as_ref(),
         );
+    }
+
+    pub(super) fn into_calls(self) -> Option<Calls> {
+        let breakdown = self.sums.breakdown(self.distribution.as_ref()?.sum());
+        let calls = Calls::new(self.sums.outcomes, self.distribution, None);
+        Some(calls.with_details(Some(breakdown), self.slowest))
+    }
+}
+
+impl Finished {
+    /// This call alone, as a reader would get it.
+    pub(crate) fn to_calls(self, details: Option<Details<&[Kept]>>) -> Option<Calls> {
+        let (mut drained, (mut words, length)) = (Drained::default(), self.words());
+        drained.add_values(&mut words[..length], true);
+        drained
+            .slowest
+            .extend(details.map(|details| details.of(&self)));
+        drained.into_calls()
     }
 }
 
@@ -51,7 +55,10 @@ pub(super) struct Bank {
     sum: u128,
     min: u64,
     max: u64,
-    outcomes: [u64; 4],
+    /// How many words it was given, of which a call may be several.
+    words: u64,
+    sums: CallSums,
+    pub(super) slowest: Slowest,
     /// Where the counts go before 32 bits run out, when nobody reads.
     carried: Option<Distribution>,
 }
@@ -65,22 +72,22 @@ impl Bank {
             sum: 0,
             min: u64::MAX,
             max: 0,
-            outcomes: [0; 4],
+            words: 0,
+            sums: CallSums::default(),
+            slowest: Slowest::default(),
             carried: None,
         }
     }
 
     /// Adds at most one ring of `values`. `extent` is their minimum, maximum and sum.
     #[inline]
-    pub(super) fn add(&mut self, values: &mut [u64], mut extent: Extent, calls: bool) {
+    pub(super) fn add(&mut self, mut values: &mut [u64], mut extent: Extent, calls: bool) {
+        self.words += values.len() as u64;
+        if calls {
+            (values, extent) = self.durations_among(values, extent);
+        }
         if values.is_empty() {
             return;
-        }
-        if calls && extent.max <= MAX_DURATION {
-            self.outcomes[Outcome::Ok as usize] += values.len() as u64;
-        } else if calls {
-            split_outcomes(values, &mut self.outcomes);
-            extent = Extent::of(values);
         }
         if self.held > u32::MAX - values.len() as u32 {
             self.carry();
@@ -108,19 +115,58 @@ impl Bank {
         }
     }
 
-    /// Empties the bank but keeps its memory. Returns how many values it held.
+    /// Adds up all else that the words of calls say.
+    #[inline]
+    fn durations_among<'a>(
+        &mut self,
+        words: &'a mut [u64],
+        extent: Extent,
+    ) -> (&'a mut [u64], Extent) {
+        let longest = extent.max & MAX_NANOS;
+        let Some(tag) = CallSums::common_tag(extent.min, extent.max).filter(|_| longest < SMALL)
+        else {
+            let durations = self.sums.split(words);
+            let extent = Extent::of(durations);
+            return (durations, extent);
+        };
+        if extent.max > MAX_NANOS {
+            words.iter_mut().for_each(|word| *word &= MAX_NANOS);
+        }
+        let bare = Extent {
+            min: extent.min & MAX_NANOS,
+            max: longest,
+            wrapped_sum: extent.wrapped_sum & MAX_NANOS,
+        };
+        (self.sums).add_alike(tag, words.len() as u64, bare.wrapped_sum.into(), longest);
+        (words, bare)
+    }
+
+    /// Adds a call that did not pass through the ring. It counts as one word.
+    #[inline(always)]
+    pub(super) fn add_call(&mut self, call: Finished) {
+        let nanos = call.nanos.min(MAX_NANOS);
+        let index = bucket::index(nanos);
+        if self.held == u32::MAX {
+            self.carry();
+        }
+        self.cover(index, index);
+        self.count(&[nanos], |_| index);
+        self.sums.add(call);
+        self.words += 1;
+        self.held += 1;
+        self.sum += u128::from(nanos);
+        self.min = self.min.min(nanos);
+        self.max = self.max.max(nanos);
+    }
+
+    /// Empties the bank but keeps its memory. Returns how many words it held.
     pub(super) fn drain(&mut self, into: &mut Drained) -> u64 {
         self.carry();
         let distribution = self.carried.take();
         Distribution::accumulate(&mut into.distribution, distribution.as_ref());
-        for (sum, count) in into
-            .outcomes
-            .iter_mut()
-            .zip(std::mem::take(&mut self.outcomes))
-        {
-            *sum += count;
-        }
-        distribution.map_or(0, |distribution| distribution.count())
+        into.sums.merge(std::mem::take(&mut self.sums));
+        SlowCall::accumulate(&mut into.slowest, self.slowest.drain());
+        std::mem::take(&mut self.words)
     }
 
     #[inline(always)]
@@ -228,6 +274,11 @@ mod tests {
                 let mut ring: Vec<u64> = (0..64)
                     .map(|_| random.u64(..) >> random.u32(shift..=spread))
                     .collect();
+                if round % 4 == 0 {
+                    let tag = random.u64(..15) << 60;
+                    ring.iter_mut()
+                        .for_each(|word| *word = tag | *word & MAX_NANOS);
+                }
                 all.extend_from_slice(&ring);
                 add(&mut bank, &mut ring, calls);
             }
@@ -235,8 +286,8 @@ mod tests {
             assert_eq!(bank.drain(&mut found), 192);
             expected.add_values(&mut all, calls);
             assert_eq!(
-                (found.distribution, found.outcomes),
-                (expected.distribution, expected.outcomes)
+                (found.distribution, found.sums),
+                (expected.distribution, expected.sums)
             );
             assert_eq!(bank.drain(&mut Drained::default()), 0);
         }

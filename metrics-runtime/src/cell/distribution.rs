@@ -8,18 +8,21 @@ use crossbeam_utils::Backoff;
 use once_cell::race::OnceRef;
 use portable_atomic::AtomicU64;
 
-use super::bank::{Drained, with_outcome};
-use super::chain::Link;
+use super::bank::Drained;
+use super::call::Finished;
+use super::chain::Chain;
 use super::slot::Slot;
+use super::slowest::{Details, Kept};
 use super::thread::{self, Directories, SLOTS_PER_PAGE};
-use crate::data::{Distribution, Outcome};
+use super::tree::{self, SeriesKey};
+use crate::data::{Calls, Distribution};
 use crate::sync::Lock;
 
 /// An id and the slots that threads have made for it. Both outlive the cell.
 #[derive(Clone, Copy)]
 struct Place {
     id: u32,
-    slots: &'static Link<Slot>,
+    slots: &'static Chain<Slot>,
 }
 
 struct Places {
@@ -42,7 +45,7 @@ impl DistributionCell {
             places.made += 1;
             Place {
                 id: places.made - 1,
-                slots: Box::leak(Box::new(Link::new())),
+                slots: Box::leak(Box::new(Chain::new())),
             }
         }))
     }
@@ -53,21 +56,23 @@ impl DistributionCell {
     }
 
     pub(crate) fn record_slowly(&self, value: u64) {
-        Event {
-            place: self.0,
-            value,
-            call: false,
-        }
-        .record();
+        self.0.record(Event::Value(value));
     }
 
-    pub(crate) fn record_call_slowly(&self, nanos: u64, outcome: Outcome) {
-        Event {
-            place: self.0,
-            value: with_outcome(nanos, outcome),
-            call: true,
+    pub(crate) fn record_call_slowly(&self, call: Finished) {
+        self.0.record(Event::Call(call));
+    }
+
+    /// Records a call that may be among the slowest. Not for a re-entrant caller.
+    pub(crate) fn record_slow_call(&self, call: Finished, details: Details<&[Kept]>) {
+        let add = |slot: &Slot| _ = slot.add_to_bank(call, Some(details));
+        match self.address().own_slot() {
+            Some(slot) => add(slot),
+            None => {
+                thread::with_own_table(|directories| add(self.0.slot_in(directories)));
+                record_postponed();
+            }
         }
-        .record();
     }
 
     /// The values recorded since the last call. One reader at a time.
@@ -75,10 +80,9 @@ impl DistributionCell {
         self.drain_slots(wait, false).distribution
     }
 
-    /// Like `drain`, for a cell of calls: also gives their counts by outcome.
-    pub(crate) fn drain_calls(&self, wait: &mut WaitBudget) -> (Option<Distribution>, [u64; 4]) {
-        let drained = self.drain_slots(wait, true);
-        (drained.distribution, drained.outcomes)
+    /// Like `drain`, for a cell of calls.
+    pub(crate) fn drain_calls(&self, wait: &mut WaitBudget) -> Option<Calls> {
+        self.drain_slots(wait, true).into_calls()
     }
 
     fn drain_slots(&self, wait: &mut WaitBudget, calls: bool) -> Drained {
@@ -115,10 +119,21 @@ impl DistributionAddress {
 
     #[inline(always)]
     #[must_use]
-    pub(crate) fn try_record_call(self, nanos: u64, outcome: Outcome) -> bool {
-        self.own_slot()
-            .map(|slot| slot.push(with_outcome(nanos, outcome), true))
-            .is_some()
+    pub(crate) fn try_record_call(self, call: Finished) -> bool {
+        self.own_slot().map(|slot| slot.push_call(call)).is_some()
+    }
+
+    /// Like `try_record_call`, but also refuses a call that is among the slowest. Not for a
+    /// re-entrant caller, which may already hold the bank.
+    #[inline(always)]
+    #[must_use]
+    pub(crate) fn try_record_unless_slow(self, call: Finished) -> bool {
+        (self.own_slot()).is_some_and(|slot| slot.add_to_bank(call, None))
+    }
+
+    #[inline(always)]
+    pub(crate) fn series_key(self) -> SeriesKey {
+        SeriesKey(self.0)
     }
 
     #[inline(always)]
@@ -177,47 +192,57 @@ impl WaitBudget {
 }
 
 #[derive(Clone, Copy)]
-struct Event {
-    place: Place,
-    value: u64,
-    call: bool,
+enum Event {
+    Value(u64),
+    Call(Finished),
 }
 
 thread_local! {
     /// What a global allocator recorded while this thread was allocating a page or a slot.
-    static POSTPONED: [Cell<Option<Event>>; 16] = const { [const { Cell::new(None) }; 16] };
+    static POSTPONED: [Cell<Option<(Place, Event)>>; 16] = const { [const { Cell::new(None) }; 16] };
 }
 
-impl Event {
+impl Place {
     #[cold]
     #[inline(never)]
-    fn record(self) {
-        if thread::with_own_table(|directories| self.write(directories)) {
+    fn record(self, event: Event) {
+        if thread::with_own_table(|directories| self.write(event, directories)) {
             record_postponed();
             return;
         }
         POSTPONED.with(
             |postponed| match postponed.iter().find(|entry| entry.get().is_none()) {
-                Some(entry) => entry.set(Some(self)),
+                Some(entry) => entry.set(Some((self, event))),
                 None => count_dropped_event(),
             },
         );
     }
 
-    fn write(self, directories: &mut Directories) {
-        let Place { id, slots } = self.place;
-        let page = thread::entry(&mut directories.slots, id as usize / SLOTS_PER_PAGE)
+    fn write(self, event: Event, directories: &mut Directories) {
+        match event {
+            Event::Value(value) => self.slot_in(directories).push(value, false),
+            Event::Call(call) => self.slot_in(directories).push_call(call),
+        }
+    }
+
+    fn slot_in(self, directories: &mut Directories) -> &'static Slot {
+        let id = self.id as usize;
+        let page = thread::entry(&mut directories.slots, id / SLOTS_PER_PAGE)
             .get_or_init(|| Box::leak(Box::new(std::array::from_fn(|_| OnceRef::new()))));
-        page[id as usize % SLOTS_PER_PAGE]
-            .get_or_init(|| slots.append(Slot::new()))
-            .push(self.value, self.call);
+        page[id % SLOTS_PER_PAGE].get_or_init(|| self.slots.append(Slot::new()))
     }
 }
 
 /// To be called after each use of [`thread::with_own_table`] that ran.
 pub(super) fn record_postponed() {
-    while let Some(event) = POSTPONED.with(|postponed| postponed.iter().find_map(Cell::take)) {
-        thread::with_own_table(|directories| event.write(directories));
+    loop {
+        if let Some((place, event)) =
+            POSTPONED.with(|postponed| postponed.iter().find_map(Cell::take))
+        {
+            thread::with_own_table(|directories| place.write(event, directories));
+        } else if !tree::add_postponed() {
+            return;
+        }
     }
 }
 

@@ -9,22 +9,29 @@
 //! cell that is dropped leaves its id to the next new cell.
 
 mod bank;
+mod call;
 mod chain;
 mod distribution;
 mod hazard;
 mod level;
 mod pair;
 mod slot;
+mod slowest;
 mod sum;
 mod thread;
+pub(crate) mod tree;
 
+pub(crate) use call::{Finished, Polled};
 pub(crate) use distribution::{
     DistributionAddress, DistributionCell, WaitBudget, count_dropped_event, take_dropped_events,
 };
 pub(crate) use hazard::{Hazards, Lease, Pin};
 pub(crate) use level::{LevelCell, Number};
 pub(crate) use pair::{BalanceCell, PairCell};
+pub(crate) use slowest::Details;
+pub use slowest::Kept;
 pub(crate) use sum::{SumAddress, SumCell};
 #[cfg(feature = "testing")]
 pub(crate) use thread::divert;
 pub(crate) use thread::force_slow_path;
+pub(crate) use thread::release_if_exiting;

@@ -13,10 +13,15 @@
 //! The reader does not wait here either. It counts what it has taken, so it can tell that a writer
 //! is in the middle of a fold; those values stay in the slot for a later attempt.
 //!
+//! A call that may be among the slowest skips the ring and goes straight into a bank. So what is
+//! kept of it always reaches the reader together with its duration.
+//!
 //! There is one writer and one reader at a time; callers see to both.
 
 use super::bank::{Bank, Drained, Extent};
+use super::call::Finished;
 use super::chain::{Link, Linked};
+use super::slowest::{Details, Kept};
 use crate::sync::ReentryGuard;
 use crate::sync::modelled::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::sync::modelled::{AtomicU32, AtomicU64, Mailbox, essential};
@@ -36,6 +41,8 @@ pub(crate) struct Slot {
     /// How many of `banks` exist. Only the writer touches it.
     banks_made: AtomicU32,
     banks: [Mailbox<Bank>; 2],
+    /// How many calls skipped the ring.
+    bypassed: AtomicU64,
     next: Link<Slot>,
     ring: [AtomicU64; RING],
 }
@@ -54,19 +61,68 @@ impl Slot {
             taken: AtomicU64::new(0),
             banks_made: AtomicU32::new(0),
             banks: [Mailbox::new(None), Mailbox::new(None)],
+            bypassed: AtomicU64::new(0),
             next: Link::new(),
             ring: std::array::from_fn(|_| AtomicU64::new(0)),
         }
     }
 
-    /// `calls` says whether values carry an outcome. The ring always has room on return.
+    /// `calls` says whether values are the words of calls. The ring always has room on return.
     #[inline(always)]
     pub(super) fn push(&self, value: u64, calls: bool) {
         let head = self.head.load(Relaxed);
         self.ring[head as usize % RING].store(value, Relaxed);
-        self.head.store(head + 1, essential("publish", Release));
+        self.publish(head + 1, calls);
+    }
+
+    #[inline(always)]
+    pub(super) fn push_call(&self, call: Finished) {
+        match call.only_word() {
+            Some(word) => self.push(word, true),
+            None => {
+                let (words, length) = call.words();
+                self.push_together(&words[..length]);
+            }
+        }
+    }
+
+    /// A reader gets all of these words or none.
+    #[inline(never)]
+    fn push_together(&self, words: &[u64]) {
+        let end = || self.head.load(Relaxed) + words.len() as u64;
+        while end() - self.claimed.load(Acquire) > RING as u64 {
+            self.fold(true);
+        }
+        for (at, word) in (self.head.load(Relaxed)..).zip(words) {
+            self.ring[at as usize % RING].store(*word, Relaxed);
+        }
+        self.publish(end(), true);
+    }
+
+    /// Adds a call straight to a bank, unless it is among the slowest there and has no `details`.
+    /// Returns whether it did.
+    #[inline(always)]
+    pub(super) fn add_to_bank(&self, call: Finished, details: Option<Details<&[Kept]>>) -> bool {
+        let _reentry = ReentryGuard::enter();
+        let (home, mut bank) = self.take_bank();
+        let is_added = details.is_some() || !bank.slowest.would_take(&call);
+        if let Some(details) = details {
+            bank.slowest.offer(call, details);
+        }
+        if is_added {
+            bank.add_call(call);
+            self.bypassed
+                .store(self.bypassed.load(Relaxed) + 1, Release);
+        }
+        self.banks[home].store(Some(bank));
+        is_added
+    }
+
+    #[inline(always)]
+    fn publish(&self, head: u64, calls: bool) {
+        self.head.store(head, essential("publish", Release));
         // Acquire: the reader has finished copying what it claimed before that is overwritten.
-        if head + 1 - self.claimed.load(Acquire) >= RING as u64 {
+        if head - self.claimed.load(Acquire) >= RING as u64 {
             self.fold(calls);
         }
     }
@@ -97,6 +153,7 @@ impl Slot {
         self.banks[home].store(Some(bank));
     }
 
+    #[inline]
     fn take_bank(&self) -> (usize, Box<Bank>) {
         // Goes round again only if the reader has moved from one bank to the other meanwhile.
         loop {
@@ -114,7 +171,7 @@ impl Slot {
 
     /// How many values were ever pushed.
     pub(super) fn pushed(&self) -> u64 {
-        self.head.load(Acquire)
+        self.head.load(Acquire) + self.bypassed.load(Acquire)
     }
 
     /// How many values readers have taken.
@@ -139,7 +196,7 @@ impl Slot {
 
     fn drain_ring(&self, into: &mut Drained, calls: bool) -> u64 {
         let from = self.claimed.load(Acquire);
-        let head = self.pushed();
+        let head = self.head.load(Acquire);
         let mut values = [0; RING];
         let Some(values) = values.get_mut(..head.wrapping_sub(from) as usize) else {
             return 0;
@@ -163,6 +220,7 @@ impl Slot {
         let head = self.head.load(Relaxed);
         self.claimed.store(head, Relaxed);
         self.taken.store(head, Relaxed);
+        self.bypassed.store(0, Relaxed);
         self.banks_made.store(0, Relaxed);
         self.banks.iter().for_each(|mailbox| mailbox.store(None));
     }
@@ -201,6 +259,47 @@ mod loom_tests {
             drained.distribution == expected && slot.taken() == 5,
             "each value arrives once"
         );
+    }
+
+    /// Calls of one and two words, and one that is kept, while a reader drains twice.
+    #[test]
+    fn a_call_reaches_the_reader_whole() {
+        check("", || {
+            let call = |nanos, callees| Finished {
+                nanos,
+                callees,
+                polled: crate::cell::Polled::Never,
+                outcome: crate::data::Outcome::Ok,
+            };
+            let slot = Arc::new(Slot::new());
+            let writer = loom::thread::spawn({
+                let slot = slot.clone();
+                move || {
+                    slot.push_call(call(1, 0));
+                    slot.push_call(call(4, 3));
+                    let details = Details {
+                        time: std::time::UNIX_EPOCH,
+                        trace_id: None,
+                        keys: &["order"],
+                        values: &[Kept::integer(7)][..],
+                    };
+                    slot.add_to_bank(call(9, 8), Some(details));
+                }
+            });
+            let interval = || {
+                let mut drained = Drained::default();
+                slot.drain(&mut drained, true);
+                drained.into_calls().map_or(0, |calls| {
+                    assert_eq!(calls.self_time().unwrap().as_nanos(), calls.count().into());
+                    let has_the_slowest = calls.durations().unwrap().max() == 9;
+                    assert_eq!(calls.slowest().len(), usize::from(has_the_slowest));
+                    calls.count()
+                })
+            };
+            let early = interval() + interval();
+            writer.join().unwrap();
+            assert_eq!((early + interval(), slot.taken()), (3, slot.pushed()));
+        });
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::sync::atomic::fence;
 use once_cell::race::OnceBox;
 use portable_atomic::{AtomicU64, AtomicU128};
 
-use super::chain::{Link, Linked};
+use super::chain::{Chain, Link, Linked};
 use super::distribution::record_postponed;
 use super::thread::{self, Directories, Directory};
 use crate::sync::{Lock, Segments};
@@ -19,6 +19,8 @@ const WORDS_PER_PAGE: usize = 64;
 pub(crate) struct Page<W: Word> {
     words: [W; WORDS_PER_PAGE],
     next: Link<Self>,
+    /// In a shared page, the threads' own pages for the same ids.
+    of_threads: Chain<Self>,
 }
 
 impl<W: Word> Page<W> {
@@ -31,6 +33,7 @@ impl<W: Word> Page<W> {
         Self {
             words: std::array::from_fn(|_| W::default()),
             next: Link::new(),
+            of_threads: Chain::new(),
         }
     }
 }
@@ -195,7 +198,7 @@ impl<W: Word> SumCell<W> {
     pub(crate) fn add_slowly(&self, amount: W::Value) {
         let added = thread::with_own_table(|directories| {
             let entry = thread::entry(W::directory(directories), self.id as usize / WORDS_PER_PAGE);
-            let page = entry.get_or_init(|| self.shared_page().next.append(Page::new()));
+            let page = entry.get_or_init(|| self.shared_page().of_threads.append(Page::new()));
             add_to_own(page.word(self.id), amount);
         });
         if added {
@@ -260,7 +263,7 @@ fn shared_page<W: Word>(id: u32) -> &'static Page<W> {
 fn words<W: Word>(id: u32) -> impl Iterator<Item = &'static W> {
     let shared = shared_page::<W>(id);
     std::iter::once(shared)
-        .chain(shared.next.iter())
+        .chain(shared.of_threads.iter())
         .map(move |page| page.word(id))
 }
 

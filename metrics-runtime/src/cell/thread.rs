@@ -7,9 +7,10 @@ use crossbeam_utils::atomic::AtomicCell;
 use once_cell::race::OnceRef;
 use portable_atomic::{AtomicU64, AtomicU128};
 
-use super::chain::{Link, Linked};
+use super::chain::{Chain, Link, Linked};
 use super::slot::Slot;
 use super::sum::Page;
+use super::tree::{Edges, Frame, Node, Pool};
 use crate::sync::ReentryGuard;
 use crate::sync::modelled::AtomicUsize;
 
@@ -24,18 +25,22 @@ pub(crate) struct Directories {
     pub(super) sums: Directory<Page<AtomicU64>>,
     pub(super) pairs: Directory<Page<AtomicU128>>,
     pub(super) slots: Directory<SlotPage>,
+    pub(super) edges: Edges,
 }
 
 const NO_PAGES: Directories = Directories {
     sums: &[],
     pairs: &[],
     slots: &[],
+    edges: Edges::NONE,
 };
 
 /// A thread's storage. It outlives the thread, and the next new thread takes it over.
 #[repr(C, align(64))]
 pub(super) struct Table {
     pub(super) hazards: [AtomicUsize; 8],
+    pub(super) nodes: Chain<Node>,
+    pub(super) tickets: Pool,
     owned: AtomicBool,
     /// Only the owner touches it.
     directories: AtomicCell<Option<Box<Directories>>>,
@@ -48,7 +53,7 @@ impl Linked for Table {
     }
 }
 
-pub(super) static TABLES: Link<Table> = Link::new();
+pub(super) static TABLES: Chain<Table> = Chain::new();
 
 impl Table {
     fn acquire() -> &'static Self {
@@ -58,6 +63,8 @@ impl Table {
         TABLES.iter().find(claim).unwrap_or_else(|| {
             TABLES.append(Table {
                 hazards: std::array::from_fn(|_| AtomicUsize::new(0)),
+                nodes: Chain::new(),
+                tickets: Pool::new(),
                 owned: AtomicBool::new(true),
                 directories: AtomicCell::new(None),
                 next: Link::new(),
@@ -73,6 +80,9 @@ struct Local {
     table: Cell<Option<&'static Table>>,
     growing: Cell<bool>,
     diverted: Cell<bool>,
+    /// Its thread-locals are being dropped, so it only borrows a table for each event.
+    exiting: Cell<bool>,
+    holding: Cell<bool>,
 }
 
 struct ReleaseOnExit;
@@ -84,15 +94,21 @@ thread_local! {
             table: Cell::new(None),
             growing: Cell::new(false),
             diverted: Cell::new(false),
+            exiting: Cell::new(false),
+            holding: Cell::new(false),
         }
     };
     static RELEASE_ON_EXIT: ReleaseOnExit = const { ReleaseOnExit };
 }
 
 impl Local {
+    /// A call that is running needs its node until it ends.
+    #[cold]
     fn release(&self) {
+        self.exiting.set(true);
         self.visible.set(NO_PAGES);
-        if let Some(table) = self.table.take() {
+        let is_in_use = self.holding.get() || Frame::current().node.is_some();
+        if !is_in_use && let Some(table) = self.table.take() {
             table.owned.store(false, Ordering::Release);
         }
     }
@@ -111,6 +127,28 @@ pub(super) fn page<P: Sync>(
     number: usize,
 ) -> Option<&'static P> {
     LOCAL.with(|local| pick(&mut local.visible.get()).get(number)?.get())
+}
+
+#[inline(always)]
+pub(super) fn edges() -> Edges {
+    LOCAL.with(|local| local.visible.get().edges)
+}
+
+/// Runs `work`, after which even an exiting thread still has the table that it borrowed in there.
+pub(super) fn holding_table(work: impl FnOnce()) {
+    let before = LOCAL.with(|local| local.holding.replace(true));
+    work();
+    LOCAL.with(|local| local.holding.set(before));
+}
+
+/// Gives such a table back.
+#[inline]
+pub(crate) fn release_if_exiting() {
+    LOCAL.with(|local| {
+        if local.exiting.get() && !local.growing.get() {
+            local.release();
+        }
+    });
 }
 
 #[inline(always)]

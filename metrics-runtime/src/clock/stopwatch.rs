@@ -1,11 +1,11 @@
 //! Times calls with the cycle counter.
 
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
-use once_cell::sync::Lazy;
+use once_cell::sync::OnceCell;
 
 use super::calibration::{Calibration, SCALE_BITS, Sample};
-use super::cycles;
+use super::{Clock, cycles};
 use crate::sync::ReentryGuard;
 
 /// Reads the cycle counter where it can be trusted, and the system's monotonic clock elsewhere.
@@ -18,15 +18,39 @@ pub(crate) struct Stopwatch {
     origin: Instant,
 }
 
+static STOPWATCH: OnceCell<Stopwatch> = OnceCell::new();
+/// Takes the place of the system's clock.
+#[cfg(feature = "testing")]
+static MANUAL: OnceCell<super::ManualClock> = OnceCell::new();
+
 impl Stopwatch {
     /// The first call chooses the source. Handles keep the reference, so that recording does not
     /// check for that again.
     pub(crate) fn get() -> &'static Self {
-        static STOPWATCH: Lazy<Stopwatch> = Lazy::new(|| {
+        STOPWATCH.get_or_init(|| {
             let _reentry = ReentryGuard::enter();
             Stopwatch::new(cycles::is_trusted())
+        })
+    }
+
+    /// Makes `clock` the source. False if one was chosen before.
+    #[cfg(feature = "testing")]
+    pub(crate) fn follow(clock: &super::ManualClock) -> bool {
+        let mut is_first = false;
+        STOPWATCH.get_or_init(|| {
+            is_first = MANUAL.set(clock.clone()).is_ok();
+            Stopwatch::new(false)
         });
-        &STOPWATCH
+        is_first
+    }
+
+    /// The time of day.
+    pub(crate) fn wall() -> SystemTime {
+        #[cfg(feature = "testing")]
+        if let Some(manual) = MANUAL.get() {
+            return manual.now().wall();
+        }
+        Clock::default().now().wall()
     }
 
     fn new(counts_cycles: bool) -> Self {
@@ -72,6 +96,10 @@ impl Stopwatch {
 
 #[inline(never)]
 fn system_stamp(origin: Instant) -> u64 {
+    #[cfg(feature = "testing")]
+    if let Some(manual) = MANUAL.get() {
+        return manual.now().monotonic().as_nanos() as u64 + 1;
+    }
     origin.elapsed().as_nanos() as u64 + 1
 }
 

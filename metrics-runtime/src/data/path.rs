@@ -116,7 +116,6 @@ pub struct PathCalls {
 
 impl PathCalls {
     /// The name of the series that stand for paths, in reports and filters.
-    #[cfg(feature = "report")]
     pub(crate) const SERIES: &str = "metertree.path";
 
     pub(crate) fn idle(path: CallPath) -> Self {

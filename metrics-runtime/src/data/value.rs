@@ -108,7 +108,11 @@ impl Value {
     pub fn is_idle(&self) -> bool {
         match self {
             Self::Empty | Self::Count(0) | Self::SignedCount(0) => true,
-            Self::Calls(calls) => calls.count() == 0 && calls.in_flight().unwrap_or(0) == 0,
+            Self::Calls(calls) => {
+                calls.count() == 0
+                    && calls.in_flight().unwrap_or(0) == 0
+                    && calls.oldest().is_none()
+            }
             Self::Tally(tally) => *tally == Tally::default(),
             _ => false,
         }

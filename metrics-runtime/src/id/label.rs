@@ -25,6 +25,13 @@ pub(crate) const NONE: &str = "none";
 pub trait Label {
     #[doc(hidden)]
     fn __label(&self) -> LabelText<'_>;
+
+    /// Its value if it is an integer of up to 64 bits, which is cheaper to keep than its text.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn __integer(&self) -> Option<i128> {
+        None
+    }
 }
 
 #[allow(missing_docs, missing_debug_implementations)]
@@ -107,8 +114,6 @@ macro_rules! label_values {
 label_values! {
     [str, String] |text| LabelText::Text(text);
     [bool] |flag| LabelText::Text(if *flag { "true" } else { "false" });
-    [u8, u16, u32, u64, usize] |number| LabelText::decimal(false, *number as u64);
-    [i8, i16, i32, i64, isize] |number| LabelText::decimal(*number < 0, number.unsigned_abs() as u64);
     [NonZero<u8>, NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<usize>]
         |number| LabelText::decimal(false, number.get() as u64);
     [u128, i128, char] |value| LabelText::formatted(format_args!("{value}"));
@@ -124,6 +129,26 @@ label_values! {
     [http::Method, http::StatusCode] |value| LabelText::Text(value.as_str());
 }
 
+macro_rules! integers {
+    ($($ty:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Label for $ty {
+            #[inline]
+            fn __label(&self) -> LabelText<'_> {
+                let number = *self as i128;
+                LabelText::decimal(number < 0, number.unsigned_abs() as u64)
+            }
+
+            #[inline(always)]
+            fn __integer(&self) -> Option<i128> {
+                Some(*self as i128)
+            }
+        }
+    )*};
+}
+
+integers!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
+
 macro_rules! pointers {
     ($($ty:ty),*) => {$(
         #[diagnostic::do_not_recommend]
@@ -131,6 +156,11 @@ macro_rules! pointers {
             #[inline]
             fn __label(&self) -> LabelText<'_> {
                 T::__label(self)
+            }
+
+            #[inline(always)]
+            fn __integer(&self) -> Option<i128> {
+                T::__integer(self)
             }
         }
     )*};

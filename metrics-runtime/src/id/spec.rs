@@ -124,6 +124,13 @@ impl Spec {
         Self { parents, ..leaf }
     }
 
+    /// The name, below whichever group it is declared in.
+    pub(crate) fn dotted(&self) -> String {
+        [&self.parents[..], std::slice::from_ref(&self.leaf)]
+            .concat()
+            .join(".")
+    }
+
     /// Says what the metric measures.
     pub fn help(mut self, help: impl Into<Cow<'static, str>>) -> Self {
         self.options.help = Some(help.into());

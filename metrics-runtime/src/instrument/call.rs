@@ -3,7 +3,10 @@
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::thread;
 
-use super::site::{Labelled, Series};
+use super::site::Series;
+use super::span::Span;
+use super::trace;
+use crate::cell::Finished;
 use crate::data::Outcome;
 
 /// The kinds of attribute, as constants so that a call has no branch on them.
@@ -12,45 +15,41 @@ pub const TIMED: u8 = 1;
 pub const METERED: u8 = 2;
 
 /// Records its call exactly once: when told the result, or else when dropped.
-///
-/// The parts are separate so that a nested body can start the call while what awaits that body
-/// notes its suspension.
 pub struct Call<S: Series> {
-    pub run: Run<S>,
-    pub exit: Exit,
-}
-
-pub struct Run<S> {
-    /// Absent before the start, after the end, and for a call that cannot be recorded.
+    /// Absent before the start, after the end, and for a call that is not recorded.
     series: Option<S>,
-    since: u64,
+    span: Span,
     phase: Phase,
+    is_future: bool,
+    exit: Exit,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
+    New,
     /// The function is building the future that it will return. Only a panic makes that a call.
     Preparing,
     Unpolled,
     Running,
+    /// It may be suspended at any time without being told, so its span stays suspended.
+    Unwatched,
 }
 
 /// What it means if the call is dropped now.
 #[derive(Clone, Copy)]
-pub struct Exit {
-    pub(super) suspended: bool,
+struct Exit {
+    suspended: bool,
     /// The call began in a destructor, during the unwinding of some other panic.
     began_unwinding: bool,
     unseen: Outcome,
 }
 
 impl Exit {
-    /// Announces that the body can be left without a result being seen, and with what outcome.
-    #[inline]
-    pub fn unseen(&mut self, outcome: Outcome) {
-        self.began_unwinding = thread::panicking();
-        self.unseen = outcome;
-    }
+    const NEW: Self = Self {
+        suspended: false,
+        began_unwinding: false,
+        unseen: Outcome::Ok,
+    };
 
     fn outcome(self) -> Outcome {
         if self.suspended {
@@ -63,106 +62,156 @@ impl Exit {
     }
 }
 
-impl<S: Series> Run<S> {
-    /// The call runs from now, or from the first poll of the `future` that the function builds next.
-    #[inline(always)]
-    pub fn start(&mut self, future: bool, series: Option<S>) {
-        self.series = series;
-        self.begin(if future {
-            Phase::Preparing
-        } else {
-            Phase::Running
-        });
-    }
-
-    #[inline(always)]
-    fn begin(&mut self, phase: Phase) {
-        self.phase = phase;
-        if let Some(series) = &self.series {
-            if S::KIND == METERED && phase == Phase::Running {
-                series.function().enter();
-            }
-            if S::KIND != COUNTED {
-                self.since = series.stopwatch().start();
-            }
-        }
-    }
-}
-
 impl<S: Series> Call<S> {
     #[inline(always)]
     pub fn new() -> Self {
         Self {
-            run: Run {
-                series: None,
-                since: 0,
-                phase: Phase::Unpolled,
-            },
-            exit: Exit {
-                suspended: false,
-                began_unwinding: false,
-                unseen: Outcome::Ok,
-            },
+            series: None,
+            span: Span::new(),
+            phase: Phase::New,
+            is_future: false,
+            exit: Exit::NEW,
         }
     }
 
+    /// A call that runs from its first poll, whatever `start` is told.
     #[inline(always)]
-    pub fn start(&mut self, future: bool, series: Option<S>) {
-        self.run.start(future, series);
+    pub(super) fn unpolled() -> Self {
+        let mut call = Self::new();
+        call.phase = Phase::Unpolled;
+        call
     }
 
+    /// The call runs from now, or from the first poll of the `future` that the function builds next.
+    #[inline(always)]
+    pub fn start(&mut self, future: bool, series: Option<S>) {
+        self.series = series;
+        if self.phase == Phase::Unpolled {
+            return;
+        }
+        if !future {
+            return self.begin();
+        }
+        self.phase = Phase::Preparing;
+        if let Some(series) = self.series.as_ref().filter(|_| S::KIND != COUNTED) {
+            self.span.prepare(series.subject().stopwatch);
+        }
+    }
+
+    /// Announces that the body can be left without a result being seen, and with what outcome.
     #[inline]
     pub fn unseen(&mut self, outcome: Outcome) {
-        self.exit.unseen(outcome);
+        self.exit.began_unwinding = thread::panicking();
+        self.exit.unseen = outcome;
     }
 
     /// Announces that a macro may suspend the body out of sight.
-    pub fn awaits_unseen(&mut self) {}
+    pub fn awaits_unseen(&mut self) {
+        self.suspend_span();
+        self.phase = Phase::Unwatched;
+    }
 
     #[inline(always)]
     pub fn finish_call(&mut self, failed: bool) {
-        if let Some(series) = self.run.series.take() {
-            end(series, self.run.since, outcome_of(failed));
+        self.end(outcome_of(failed));
+    }
+
+    /// Finishes in the series that has these values for its last labels.
+    #[inline]
+    pub fn finish_as<const K: usize>(&mut self, failed: bool, values: [&str; K]) {
+        if let Some(series) = self.series.take() {
+            let call = stop(&series, &mut self.span, self.is_future, outcome_of(failed));
+            record(&series.relabelled(&values), call);
         }
     }
 
     /// From here on the call belongs to a future.
     #[inline(always)]
     pub(super) fn await_first_poll(&mut self) {
-        self.run.phase = Phase::Unpolled;
-        self.exit = Self::new().exit;
-    }
-
-    #[inline(always)]
-    pub(super) fn begin_if_unpolled(&mut self) {
-        if self.run.phase == Phase::Unpolled {
-            self.run.begin(Phase::Running);
-        }
+        self.phase = Phase::Unpolled;
+        self.exit = Exit::NEW;
     }
 
     /// An unpolled call of the same series.
     pub(super) fn another(&self) -> Self {
-        let mut other = Self::new();
-        other.run.series = self.run.series.as_ref().map(S::duplicate);
+        let mut other = Self::unpolled();
+        other.series = self.series.as_ref().map(S::duplicate);
         other
+    }
+
+    /// Begins or resumes the call.
+    #[inline(always)]
+    pub(super) fn before_poll(&mut self) {
+        if self.phase == Phase::Unpolled {
+            self.begin();
+        } else if self.exit.suspended
+            && self.phase == Phase::Running
+            && let Some(series) = self.series.as_ref().filter(|_| S::KIND != COUNTED)
+        {
+            self.span.resume(series.subject().stopwatch);
+        }
+        self.exit.suspended = false;
+        self.is_future = self.phase != Phase::Unwatched;
+    }
+
+    /// A call that is dropped from now on was cancelled, even if the thread is unwinding from some
+    /// other panic.
+    #[inline(always)]
+    pub(super) fn suspend(&mut self) {
+        self.exit.suspended = true;
+        self.suspend_span();
     }
 
     #[inline(always)]
     pub(super) fn end_unfinished(&mut self) {
-        if let Some(series) = self.run.series.take() {
-            end_unfinished(series, self.run.since, self.run.phase, self.exit);
+        if self.series.is_some() {
+            self.end_without_result();
         }
     }
-}
 
-impl<const KIND: u8, const N: usize> Call<Labelled<KIND, N>> {
-    /// Finishes in the series that has these values for its last labels.
-    #[inline]
-    pub fn finish_as<const K: usize>(&mut self, failed: bool, values: [&str; K]) {
-        if let Some(series) = self.run.series.take() {
-            let nanos = elapsed(&series, self.run.since);
-            leave(&series);
-            record(&series.relabelled(&values), nanos, outcome_of(failed));
+    #[inline(always)]
+    fn begin(&mut self) {
+        self.phase = Phase::Running;
+        if let Some(series) = self.series.as_ref().filter(|_| S::KIND != COUNTED) {
+            start(series, &mut self.span);
+        }
+    }
+
+    #[inline(always)]
+    fn suspend_span(&mut self) {
+        if let Some(series) = self.series.as_ref().filter(|_| S::KIND != COUNTED) {
+            self.span.suspend(series.subject());
+            #[cfg(feature = "testing")]
+            series.function().offer_running(self.span.ticket());
+        }
+    }
+
+    #[inline(always)]
+    fn end(&mut self, outcome: Outcome) {
+        match &self.series {
+            None => return,
+            Some(series) if S::KIND == COUNTED => series.function().count(outcome),
+            Some(series) => stop_and_record(series, &mut self.span, self.is_future, outcome),
+        }
+        self.series = None;
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn end_without_result(&mut self) {
+        match (self.phase, self.exit.outcome()) {
+            (Phase::Running | Phase::Unwatched, outcome) => {
+                let outer = trace::replace_request(self.span.trace_id());
+                self.end(outcome);
+                trace::replace_request(outer);
+            }
+            (Phase::Preparing, Outcome::Panic) => {
+                if let Some(series) = self.series.as_ref().filter(|_| S::KIND == METERED) {
+                    series.function().enter();
+                }
+                self.end(Outcome::Panic);
+            }
+            (Phase::New | Phase::Preparing | Phase::Unpolled, _) => self.series = None,
         }
     }
 }
@@ -177,8 +226,6 @@ impl<S: Series> Drop for Call<S> {
 // A future keeps these traits when it is measured. No panic leaves a series half updated.
 impl<S: Series> UnwindSafe for Call<S> {}
 impl<S: Series> RefUnwindSafe for Call<S> {}
-impl<S> UnwindSafe for Run<S> {}
-impl<S> RefUnwindSafe for Run<S> {}
 
 /// Hands `value` on, after `finish` has ended the call with it. Unlike a variable, an argument is
 /// given the type that is expected of the whole expression.
@@ -197,47 +244,36 @@ fn outcome_of(failed: bool) -> Outcome {
     if failed { Outcome::Error } else { Outcome::Ok }
 }
 
-/// Takes values, not the guard, which can then stay in registers.
 #[inline]
-fn end<S: Series>(series: S, since: u64, outcome: Outcome) {
-    let nanos = elapsed(&series, since);
-    leave(&series);
-    record(&series, nanos, outcome);
+fn start<S: Series>(series: &S, span: &mut Span) {
+    if S::KIND == METERED {
+        series.function().enter();
+    }
+    span.begin(series.subject());
 }
 
-#[cold]
-#[inline(never)]
-fn end_unfinished<S: Series>(series: S, since: u64, phase: Phase, exit: Exit) {
-    match (phase, exit.outcome()) {
-        (Phase::Running, outcome) => end(series, since, outcome),
-        (Phase::Preparing, Outcome::Panic) => {
-            record(&series, elapsed(&series, since), Outcome::Panic)
-        }
-        (Phase::Preparing | Phase::Unpolled, _) => {}
-    }
+#[inline]
+fn stop_and_record<S: Series>(series: &S, span: &mut Span, is_future: bool, outcome: Outcome) {
+    let call = stop(series, span, is_future, outcome);
+    record(series, call);
 }
 
 #[inline(always)]
-fn elapsed<S: Series>(series: &S, since: u64) -> u64 {
+fn stop<S: Series>(series: &S, span: &mut Span, is_future: bool, outcome: Outcome) -> Finished {
     if S::KIND == COUNTED {
-        0
-    } else {
-        series.stopwatch().nanos_since(since)
+        return Finished::untimed(outcome);
     }
-}
-
-#[inline(always)]
-fn leave<S: Series>(series: &S) {
+    let call = span.end(series.subject(), is_future, outcome);
     if S::KIND == METERED {
         series.function().leave();
     }
+    call
 }
 
 #[inline(always)]
-fn record<S: Series>(series: &S, nanos: u64, outcome: Outcome) {
+fn record<S: Series>(series: &S, call: Finished) {
     if S::KIND == COUNTED {
-        series.function().count(outcome);
-    } else {
-        series.function().record(nanos, outcome);
+        return series.function().count(call.outcome);
     }
+    trace::record(series.function(), call, series.kept());
 }

@@ -20,6 +20,7 @@ pub struct Declaration {
     pub help: Option<&'static str>,
     pub constant_labels: &'static [(&'static str, &'static str)],
     pub label_keys: &'static [&'static str],
+    pub keep: &'static [&'static str],
     pub max_series: Option<usize>,
     pub expire_after: Option<fn() -> Duration>,
     pub windows: bool,
@@ -44,6 +45,7 @@ impl Declaration {
             help: None,
             constant_labels: &[],
             label_keys: &[],
+            keep: &[],
             max_series: None,
             expire_after: None,
             windows: false,
@@ -134,9 +136,7 @@ impl Claim {
 
 impl Claims {
     fn leaf_for(&self, spec: &Spec, is_given: bool, registry: &Registry) -> Box<str> {
-        let path = [&spec.parents[..], std::slice::from_ref(&spec.leaf)]
-            .concat()
-            .join(".");
+        let path = spec.dotted();
         let mut claims = self.0.lock();
         let is_first = !claims.contains_key(&path);
         let claim = claims.entry(path.clone()).or_insert(Claim {

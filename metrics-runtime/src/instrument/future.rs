@@ -7,43 +7,44 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use super::call::{Call, Exit};
+use super::call::Call;
 use super::returns::Returns;
 use super::site::Series;
 
 pin_project! {
-    /// What a measured body awaits. A call that is dropped while this is pending was cancelled,
-    /// even if the thread is unwinding from some other panic.
-    pub struct Watched<'a, F> {
+    /// What a measured body awaits, so that its call knows when it is suspended.
+    pub struct Watched<'a, F, S: Series> {
         #[pin]
         future: F,
-        exit: &'a mut Exit,
+        call: &'a mut Call<S>,
     }
 }
 
-// No panic leaves an `Exit` half updated.
-impl<F: UnwindSafe> UnwindSafe for Watched<'_, F> {}
+// No panic leaves a call half updated.
+impl<F: UnwindSafe, S: Series> UnwindSafe for Watched<'_, F, S> {}
 
 #[inline]
 pub fn watch<F: IntoFuture, S: Series>(
     (future,): (F,),
     call: &mut Call<S>,
-) -> Watched<'_, F::IntoFuture> {
+) -> Watched<'_, F::IntoFuture, S> {
     Watched {
         future: future.into_future(),
-        exit: &mut call.exit,
+        call,
     }
 }
 
-impl<F: Future> Future for Watched<'_, F> {
+impl<F: Future, S: Series> Future for Watched<'_, F, S> {
     type Output = F::Output;
 
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
-        this.exit.suspended = false;
+        this.call.before_poll();
         let poll = this.future.poll(context);
-        this.exit.suspended = poll.is_pending();
+        if poll.is_pending() {
+            this.call.suspend();
+        }
         poll
     }
 }
@@ -96,7 +97,6 @@ impl<F: Future, S: Series, E: Fn(&mut Call<S>, &F::Output)> Future for Measured<
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
-        this.call.begin_if_unpolled();
         poll_measured(this.future, this.call, this.finish, context)
     }
 }
@@ -108,12 +108,12 @@ pub(super) fn poll_measured<F: Future, S: Series>(
     finish: &impl Fn(&mut Call<S>, &F::Output),
     context: &mut Context<'_>,
 ) -> Poll<F::Output> {
-    call.exit.suspended = false;
+    call.before_poll();
     let polling = Polling(call);
     let poll = future.poll(context);
     match &poll {
         Poll::Ready(output) => finish(polling.0, output),
-        Poll::Pending => polling.0.exit.suspended = true,
+        Poll::Pending => polling.0.suspend(),
     }
     std::mem::forget(polling);
     poll

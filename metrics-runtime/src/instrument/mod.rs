@@ -16,13 +16,18 @@ mod declaration;
 mod displayed;
 mod fields;
 mod future;
+mod keep;
 mod labelling;
 mod path;
 mod question_mark;
+#[cfg(feature = "tower")]
+mod request;
 mod returns;
 mod site;
+mod span;
 #[cfg(feature = "stream")]
 mod stream;
+mod trace;
 mod unfolded;
 mod unmeasured;
 
@@ -35,12 +40,16 @@ pub use declaration::Declaration;
 pub use displayed::displayed;
 pub use fields::{Enclosure, Global, Keys, NotAFamily};
 pub use future::{measure, watch};
+pub use keep::{keep, kept};
 pub use labelling::Labelling;
 pub use question_mark::{Branch, branch, from_residual};
+#[cfg(feature = "tower")]
+pub(crate) use request::Request;
 pub use returns::{Never, Returns, any, is_err, is_error, never, of_error, of_result, type_of};
 pub use site::{LabelledSite, Site};
 #[cfg(feature = "stream")]
 pub use stream::measure_stream;
+pub use trace::set_trace_id_source;
 pub use unfolded::unfolded;
 pub use unmeasured::Unmeasured;
 

@@ -8,7 +8,9 @@
 use once_cell::sync::OnceCell;
 
 use super::declaration::Declaration;
-use crate::cell::count_dropped_event;
+use super::span::Subject;
+use crate::cell::tree::Name;
+use crate::cell::{Kept, count_dropped_event};
 use crate::clock::Stopwatch;
 use crate::family::{Family, Member};
 use crate::id::label::NONE;
@@ -21,7 +23,11 @@ pub trait Series: Sized + Send + Sync + 'static {
     const KIND: u8;
 
     fn function(&self) -> &Function;
-    fn stopwatch(&self) -> &Stopwatch;
+    fn subject(&self) -> Subject;
+    /// The keys of `keep`, and this call's values for them.
+    fn kept(&self) -> (&'static [&'static str], &[Kept]);
+    /// The series that differs from this one in the values of its last labels.
+    fn relabelled(self, values: &[&str]) -> Self;
     fn duplicate(&self) -> Self;
 }
 
@@ -32,8 +38,20 @@ struct Lazy<M> {
 
 struct Registered<M> {
     metric: M,
-    /// None for `#[counted]`, which should not wait for a calibration that it never uses.
-    stopwatch: Option<&'static Stopwatch>,
+    name: &'static Name,
+    keep: &'static [&'static str],
+    stopwatch: &'static Stopwatch,
+}
+
+impl<M> Registered<M> {
+    #[inline(always)]
+    fn subject(&self, function: &Function) -> Subject {
+        Subject {
+            name: self.name,
+            series: function.key(),
+            stopwatch: self.stopwatch,
+        }
+    }
 }
 
 impl<M: Metric> Lazy<M> {
@@ -65,8 +83,10 @@ impl<M: Metric> Lazy<M> {
             let registry = Registry::global();
             let spec = self.declaration.spec(kind, registry);
             Registered {
+                name: Name::of_function(&spec.dotted()),
                 metric: M::create(&registry.root(), spec),
-                stopwatch: (kind != super::COUNTED).then(Stopwatch::get),
+                keep: self.declaration.keep,
+                stopwatch: Stopwatch::get(),
             }
         }))
     }
@@ -97,8 +117,17 @@ impl<const KIND: u8> Series for Single<KIND> {
     }
 
     #[inline(always)]
-    fn stopwatch(&self) -> &Stopwatch {
-        self.0.stopwatch.unwrap_or_else(Stopwatch::get)
+    fn subject(&self) -> Subject {
+        self.0.subject(self.function())
+    }
+
+    #[inline(always)]
+    fn kept(&self) -> (&'static [&'static str], &[Kept]) {
+        (self.0.keep, &[])
+    }
+
+    fn relabelled(self, _: &[&str]) -> Self {
+        self
     }
 
     fn duplicate(&self) -> Self {
@@ -131,10 +160,26 @@ impl<const KIND: u8, const N: usize> LabelledSite<KIND, N> {
     }
 }
 
-impl<const KIND: u8, const N: usize> Labelled<KIND, N> {
-    /// The series that differs from this one in the values of its last labels.
+impl<const KIND: u8, const N: usize> Series for Labelled<KIND, N> {
+    const KIND: u8 = KIND;
+
+    #[inline(always)]
+    fn function(&self) -> &Function {
+        &self.member
+    }
+
+    #[inline(always)]
+    fn subject(&self) -> Subject {
+        self.family.subject(self.function())
+    }
+
+    #[inline(always)]
+    fn kept(&self) -> (&'static [&'static str], &[Kept]) {
+        (self.family.keep, &[])
+    }
+
     #[inline]
-    pub(super) fn relabelled(self, values: &[&str]) -> Self {
+    fn relabelled(self, values: &[&str]) -> Self {
         if values.iter().all(|value| *value == NONE) {
             return self;
         }
@@ -148,20 +193,6 @@ impl<const KIND: u8, const N: usize> Labelled<KIND, N> {
             family: self.family,
             member,
         }
-    }
-}
-
-impl<const KIND: u8, const N: usize> Series for Labelled<KIND, N> {
-    const KIND: u8 = KIND;
-
-    #[inline(always)]
-    fn function(&self) -> &Function {
-        &self.member
-    }
-
-    #[inline(always)]
-    fn stopwatch(&self) -> &Stopwatch {
-        self.family.stopwatch.unwrap_or_else(Stopwatch::get)
     }
 
     fn duplicate(&self) -> Self {

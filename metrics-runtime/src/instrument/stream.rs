@@ -64,7 +64,6 @@ impl<T: Stream, S: Series, E: Fn(&T::Item) -> bool> Stream for MeasuredStream<T,
             Poll::Pending
         });
         let finish = |call: &mut Call<S>, failed: &bool| call.finish_call(*failed);
-        this.call.begin_if_unpolled();
         let _ = poll_measured(pin!(step), this.call, &finish, context);
         next
     }

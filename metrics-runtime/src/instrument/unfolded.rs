@@ -30,7 +30,7 @@ pin_project! {
     }
 }
 
-/// At the first poll, `begin` starts the call and gives the body.
+/// At the first poll, `begin` finds the call's series and gives the body.
 #[inline]
 pub fn unfolded<B, F, S, T, E>(_: Returns<T>, begin: B, finish: E) -> Unfolded<B, F, S, E>
 where
@@ -47,7 +47,7 @@ impl<B: FnOnce(&mut Call<S>) -> F, F, S: Series, E> Unfolded<B, F, S, E> {
     #[inline]
     fn begin(mut self: Pin<&mut Self>) {
         if let Left::Unpolled { begin, finish } = self.as_mut().project_replace(Self::Failed) {
-            let mut call = Call::new();
+            let mut call = Call::unpolled();
             let future = begin(&mut call);
             self.set(Self::Running {
                 future,

@@ -1,10 +1,17 @@
 //! The calls of an instrumented function.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::{OFF, recorder};
-use crate::cell::{DistributionAddress, DistributionCell, SumAddress, SumCell, WaitBudget};
-use crate::data::{Calls, Distribution, Outcome, Series, Value};
+use crate::cell::tree::SeriesKey;
+use crate::cell::{
+    Details, DistributionAddress, DistributionCell, Finished, Kept, SumAddress, SumCell, WaitBudget,
+};
+use crate::data::{Calls, Outcome, Series, Value};
 use crate::id::Options;
 use crate::registry::{Handle, Reading, Source};
+use crate::sync::is_reentrant;
 
 /// What the attributes record through. Its spec's `timed` and `metered` options say what it holds:
 /// `count` is for one that is neither, `record` for the others, `enter` and `leave` for a metered
@@ -26,15 +33,62 @@ impl Function {
     #[inline(always)]
     pub(crate) fn count(&self, outcome: Outcome) {
         if !OFF && !self.1.outcomes[outcome as usize].try_add(1) {
-            self.finish_slowly(0, outcome);
+            self.count_slowly(outcome);
         }
     }
 
     #[inline(always)]
-    pub(crate) fn record(&self, nanos: u64, outcome: Outcome) {
-        if !OFF && !self.1.durations.try_record_call(nanos, outcome) {
-            self.finish_slowly(nanos, outcome);
+    pub(crate) fn record(&self, call: Finished) {
+        if !OFF && !self.1.durations.try_record_call(call) {
+            self.record_slowly(call);
         }
+    }
+
+    /// For a call that was timed outside the call tree.
+    #[cfg(feature = "tower")]
+    pub(crate) fn record_leaf(&self, nanos: u64, outcome: Outcome) {
+        self.record(Finished {
+            nanos,
+            ..Finished::untimed(outcome)
+        });
+    }
+
+    /// Like `record`, and if the call is among the slowest also keeps what `details` gives.
+    #[inline(always)]
+    pub(crate) fn record_ranked<'a>(
+        &self,
+        call: Finished,
+        details: impl FnOnce() -> Details<&'a [Kept]>,
+    ) {
+        if is_reentrant() {
+            self.record_slowly(call);
+        } else if !OFF && !self.1.durations.try_record_unless_slow(call) {
+            self.record_slow_call(call, details());
+        }
+    }
+
+    /// Whether calls without kept values are ranked: from the first that `has_trace_id` on.
+    #[inline]
+    pub(crate) fn ranks_traced(&self, has_trace_id: bool) -> bool {
+        let CallCells::Timed { is_traced, .. } = &self.0.source else {
+            return false;
+        };
+        if has_trace_id && !is_traced.load(Relaxed) {
+            is_traced.store(true, Relaxed);
+        }
+        is_traced.load(Relaxed)
+    }
+
+    /// Shows a suspended call to the tests that capture this thread.
+    #[cfg(feature = "testing")]
+    pub(crate) fn offer_running(&self, ticket: Option<&'static crate::cell::tree::Ticket>) {
+        ticket.inspect(|ticket| crate::registry::capture::offer_suspended(|| self.0.id(), ticket));
+    }
+
+    /// By which the call tree shows its calls in progress.
+    #[inline(always)]
+    pub(crate) fn key(&self) -> SeriesKey {
+        self.1.durations.series_key()
     }
 
     #[inline(always)]
@@ -69,19 +123,34 @@ impl Function {
 
     #[cold]
     #[inline(never)]
-    fn finish_slowly(&self, nanos: u64, outcome: Outcome) {
+    fn count_slowly(&self, outcome: Outcome) {
+        let outcomes = Outcome::ALL.map(|each| (each == outcome).into());
+        self.0
+            .offer(|| Value::Calls(Calls::new(outcomes, None, None)));
+        if let CallCells::Counted(outcomes) = &self.0.source {
+            outcomes[outcome as usize].add_slowly(1);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn record_slowly(&self, call: Finished) {
+        self.0
+            .offer(|| call.to_calls(None).map_or(Value::Empty, Value::Calls));
+        if let CallCells::Timed { durations, .. } = &self.0.source {
+            durations.record_call_slowly(call);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn record_slow_call(&self, call: Finished, details: Details<&[Kept]>) {
         self.0.offer(|| {
-            let timed = matches!(self.0.source, CallCells::Timed { .. });
-            let durations = Distribution::from_values(&mut [nanos]).filter(|_| timed);
-            Value::Calls(Calls::new(
-                Outcome::ALL.map(|each| (each == outcome).into()),
-                durations,
-                None,
-            ))
+            call.to_calls(Some(details))
+                .map_or(Value::Empty, Value::Calls)
         });
-        match &self.0.source {
-            CallCells::Counted(outcomes) => outcomes[outcome as usize].add_slowly(1),
-            CallCells::Timed { durations, .. } => durations.record_call_slowly(nanos, outcome),
+        if let CallCells::Timed { durations, .. } = &self.0.source {
+            durations.record_slow_call(call, details);
         }
     }
 }
@@ -92,6 +161,7 @@ pub(crate) enum CallCells {
     Timed {
         durations: DistributionCell,
         in_flight: Option<SumCell>,
+        is_traced: AtomicBool,
     },
 }
 
@@ -101,6 +171,7 @@ impl CallCells {
             Self::Timed {
                 durations: DistributionCell::new(),
                 in_flight: options.metered.then(SumCell::new),
+                is_traced: AtomicBool::new(false),
             }
         } else {
             Self::Counted(Box::new(std::array::from_fn(|_| SumCell::new())))
@@ -117,6 +188,7 @@ impl CallCells {
             Self::Timed {
                 durations,
                 in_flight,
+                ..
             } => Addresses {
                 outcomes: [SumAddress::NOWHERE; 4],
                 durations: durations.address(),
@@ -145,23 +217,29 @@ impl CallCells {
 
 impl Source for CallCells {
     fn drain(&self, wait: &mut WaitBudget) -> Value {
-        let (durations, outcomes) = match self {
-            Self::Counted(outcomes) => (None, outcomes.each_ref().map(SumCell::drain)),
+        let calls = match self {
+            Self::Counted(outcomes) => Some(outcomes.each_ref().map(SumCell::drain))
+                .filter(|outcomes| *outcomes != [0; 4])
+                .map(|outcomes| Calls::new(outcomes, None, None)),
             Self::Timed { durations, .. } => durations.drain_calls(wait),
         };
-        if outcomes == [0; 4] {
-            Value::Empty
-        } else {
-            Value::Calls(Calls::new(outcomes, durations, None))
-        }
+        calls.map_or(Value::Empty, Value::Calls)
     }
 
-    fn complete(&self, _: &Reading<'_>, row: &mut Series) {
+    fn complete(&self, reading: &Reading<'_>, row: &mut Series) {
         let in_flight = self.in_flight();
+        // A series is not removed while it has a call in progress.
+        let oldest = match self {
+            Self::Timed { durations, .. } if !reading.last => {
+                reading.running().oldest(durations.address().series_key())
+            }
+            _ => None,
+        };
         row.fill_empty(|| Value::Calls(Calls::new([0; 4], None, in_flight)));
         for value in [&mut row.interval, &mut row.total] {
             if let Value::Calls(calls) = value {
                 calls.set_in_flight(in_flight);
+                calls.set_oldest(oldest.clone());
             }
         }
     }

@@ -36,6 +36,7 @@ extern "C" fn in_child() {
 
 fn forget_parent() {
     let _reentry = ReentryGuard::enter();
+    super::paths::forget_parent();
     let registries = REGISTRIES.lock().clone();
     for registry in registries.iter().filter_map(WeakRegistry::upgrade) {
         // It drops and clones users' reducers, and the gate must open whatever they do.

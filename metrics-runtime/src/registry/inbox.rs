@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use super::carry::Carry;
 use super::removed_rows::RemovedRows;
-use super::{LiveSeries, ReaderKey, Registry, WeakRegistry};
+use super::{LiveSeries, ReaderKey, Registry, WeakRegistry, paths};
+use crate::cell::tree::PathCursor;
 use crate::clock::Moment;
 use crate::data::{Kind, SeriesId};
 use crate::sync::Lock;
@@ -24,6 +25,7 @@ pub(super) struct Progress {
     pub(super) removed_rows: Lock<RemovedRows>,
     pub(super) carry: Lock<Carry>,
     pub(super) starts: Lock<Starts>,
+    pub(super) paths: Lock<PathCursor>,
 }
 
 /// When the current intervals began.
@@ -46,6 +48,7 @@ impl Progress {
         *self.removed_rows.lock() = RemovedRows::default();
         *self.carry.lock() = Carry::default();
         *self.starts.lock() = Starts::at(now);
+        *self.paths.lock() = paths::origin();
     }
 
     pub(super) fn since(&self, own_interval: Option<Duration>) -> Moment {
@@ -81,6 +84,7 @@ pub(crate) struct Bookmark {
 impl Bookmark {
     /// At the registry's start. It accepts nothing until it is opened.
     pub(super) fn new(registry: &Registry) -> Arc<Self> {
+        let paths = paths::origin();
         let mut lists = registry.0.lists.lock();
         let free = lists.readers.iter().position(Option::is_none);
         let at = free.unwrap_or_else(|| {
@@ -92,6 +96,7 @@ impl Bookmark {
             progress: Arc::new(Progress {
                 removed_rows: Lock::default(),
                 carry: Lock::default(),
+                paths: Lock::new(paths),
                 starts: Lock::new(Starts::at(lists.forked.unwrap_or(registry.0.started))),
             }),
             registry: registry.downgrade(),

@@ -9,6 +9,7 @@ mod carry;
 mod fork;
 mod group;
 mod inbox;
+mod paths;
 mod per_reader;
 mod problem;
 mod reader;
@@ -23,6 +24,8 @@ pub(crate) use group::Entry;
 pub use group::Group;
 #[cfg(feature = "report")]
 pub(crate) use inbox::Bookmark;
+#[cfg(feature = "report")]
+pub(crate) use paths::paths_id;
 pub(crate) use per_reader::PerReader;
 pub(crate) use problem::Problem;
 pub use reader::Reader;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::inbox::{Bookmark, Filter, Inbox, Starts};
 use super::removed_rows::RemovedRows;
-use super::{Problem, Reading, Registry};
+use super::{Problem, Reading, Registry, paths};
 use crate::cell::{WaitBudget, take_dropped_events};
 use crate::clock::Moment;
 use crate::data::{Series, SeriesId, Snapshot};
@@ -77,6 +77,8 @@ impl Registry {
         let own = Bookmark::new(self);
         let (all, starts) = (self.all_series(), other.progress.starts.lock().clone());
         *own.progress.starts.lock() = starts;
+        let paths = other.progress.paths.lock().clone();
+        *own.progress.paths.lock() = paths;
         all.iter()
             .for_each(|series| series.inherit(own.key, other.key));
         let backlog = |_: &RemovedRows| other.progress.removed_rows.lock().clone();
@@ -94,11 +96,18 @@ impl Registry {
             last: false,
             now: end,
             elapsed: end.since(start),
+            running: Default::default(),
         };
         self.prepare_read(end);
         let series = self.collect(&reading, |_| true);
+        let paths = reading.paths(&mut paths::origin());
         self.log_problems_aside();
-        Snapshot::new(start, end, series)
+        Snapshot {
+            start,
+            end,
+            series,
+            paths,
+        }
     }
 
     fn new_reader(&self, filter: Option<Filter>) -> Reader {
@@ -122,11 +131,11 @@ impl Registry {
         self.maintenance()
             .iter()
             .for_each(|task| task.before_read(now));
-        let dropped = if self.is_global() {
-            take_dropped_events()
-        } else {
-            0
-        };
+        if !self.is_global() {
+            return;
+        }
+        self.warn_if_the_tree_is_full();
+        let dropped = take_dropped_events();
         if dropped > 0 {
             self.problems(Problem::EVENT_DROPPED, dropped, "inside", || {
                 "events were dropped: they were recorded while metertree itself was allocating, for a series \
@@ -219,6 +228,10 @@ impl Reader {
         let mut series = self
             .registry
             .collect(&reading, |id| due(id) && self.inbox.accepts(id));
+        let mut paths = Vec::new();
+        if due(paths::paths_id()) && self.inbox.accepts(paths::paths_id()) {
+            paths = reading.paths(&mut self.inbox.progress.paths.lock());
+        }
         // A program's own reader shows each life's total, as the series' handle does.
         let dropped = if self.is_reporters() {
             let mut carry = self.inbox.progress.carry.lock();
@@ -232,7 +245,12 @@ impl Reader {
             self.registry.last_values_dropped(dropped);
         }
         self.log_problems();
-        Snapshot::new(start, end, series)
+        Snapshot {
+            start,
+            end,
+            series,
+            paths,
+        }
     }
 
     /// Takes the removed series first, so that each comes before a live one of its identity.
@@ -255,6 +273,7 @@ impl Reader {
             last: false,
             now: end,
             elapsed: end.since(start),
+            running: Default::default(),
         };
         (reading, inbox.progress.removed_rows.lock().take_where(due))
     }

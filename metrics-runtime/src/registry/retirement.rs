@@ -33,6 +33,7 @@ impl Registry {
                 last: true,
                 now,
                 elapsed: now.since(since),
+                running: Default::default(),
             };
             series.source.complete(&reading, &mut row);
             row.removed = true;

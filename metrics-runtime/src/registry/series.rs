@@ -1,11 +1,13 @@
 //! A series while it records: a source, and what each reader has yet to see of it.
 
+use std::cell::OnceCell;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use super::Registry;
+use crate::cell::tree::Running;
 use crate::cell::{SumAddress, WaitBudget};
 use crate::clock::{Clock, Moment};
 use crate::data::{Kind, Series, Trends, Value};
@@ -38,6 +40,7 @@ pub(crate) struct Reading<'a> {
     /// The length of this reader's interval.
     #[cfg_attr(not(feature = "oal"), expect(dead_code))]
     pub(crate) elapsed: Duration,
+    pub(super) running: OnceCell<Running>,
 }
 
 /// Where a series gets its values.

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::{Settings, kind};
 use crate::data::{SeriesId, glob_matches};
 use crate::error::Error;
+use crate::registry::paths_id;
 use crate::settings::quoted;
 use crate::sync::Lock;
 
@@ -15,6 +16,7 @@ pub(super) struct Filter {
     includes: Option<Vec<Rule>>,
     excludes: Vec<Rule>,
     system: bool,
+    tree: bool,
     delimiter: char,
     /// A reused buffer for a series' scope, since a filter runs for every series on every read.
     scratch: Lock<String>,
@@ -27,13 +29,14 @@ impl Filter {
             includes: rules(settings, "filter.includes")?,
             excludes: rules(settings, "filter.excludes")?.unwrap_or_default(),
             system: settings.flag("filter.system")?.unwrap_or(true),
+            tree: settings.flag("tree")?.unwrap_or(true),
             delimiter,
             scratch: Lock::default(),
         })
     }
 
     pub(super) fn accepts(&self, id: &SeriesId) -> bool {
-        if !self.system && id.is_system() {
+        if !self.system && id.is_system() || !self.tree && id == paths_id() {
             return false;
         }
         if self.includes.is_none() && self.excludes.is_empty() {

@@ -142,7 +142,13 @@ fn json_is_still_version_1() {
 fn text() {
     check(|| {
         let now = reports("text");
-        assert!(now == stored("report.txt"), "{now}");
+        let then = stored("report.txt");
+        // A line may gain fields, but only at its end.
+        let extends = |(now, then): (&str, &str)| {
+            (now.strip_prefix(then)).is_some_and(|more| more.is_empty() || more.starts_with(' '))
+        };
+        assert_eq!(now.lines().count(), then.lines().count(), "{now}");
+        assert!(now.lines().zip(then.lines()).all(extends), "{now}");
     });
 }
 

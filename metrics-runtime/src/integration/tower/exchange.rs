@@ -100,7 +100,7 @@ impl Drop for Exchange {
     fn drop(&mut self) {
         let (endpoint, ending) = (&*self.endpoint, &self.ending);
         let nanos = Stopwatch::get().nanos_since(self.started);
-        endpoint.with_series(ending, |series| series.record(nanos, ending.outcome));
+        endpoint.with_series(ending, |series| series.record_leaf(nanos, ending.outcome));
         endpoint.active.add(-1);
         endpoint.dispatch(ending, Duration::from_nanos(nanos));
     }

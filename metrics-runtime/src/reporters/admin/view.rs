@@ -1,6 +1,7 @@
 //! What one query sees of the registry.
 
 use crate::data::{PathCalls, Series, Snapshot};
+use crate::registry::paths_id;
 use crate::report::Context;
 
 /// The totals of all that is live and passes the reporter's filters. They come from one snapshot,
@@ -18,6 +19,9 @@ impl View {
     pub(super) fn read(context: &Context) -> Self {
         let mut snapshot = context.registry().snapshot();
         (snapshot.series).retain(|series| !series.is_removed() && context.accepts(series.id()));
+        if !context.accepts(paths_id()) {
+            snapshot.paths.clear();
+        }
         snapshot
             .paths
             .sort_unstable_by(|a, b| a.path().cmp(b.path()));

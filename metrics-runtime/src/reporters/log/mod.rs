@@ -11,49 +11,39 @@ use crate::id::text::Quoted;
 use crate::report::destination::Destination;
 use crate::report::{Batch, Context, Reporter, Settings};
 
-#[derive(Clone, Copy)]
 enum Format {
-    Text,
-    Json,
-    Fields,
+    Text(text::Text),
+    Json(json::Rows),
+    Fields(json::Rows, fields::Records),
     Storm,
 }
 
 pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
-    let formats = [
-        ("text", Some(Format::Text)),
-        ("json", Some(Format::Json)),
-        ("fields", Some(Format::Fields)),
-        ("storm", Some(Format::Storm)),
+    let names = ["text", "json", "fields", "storm", "rocketmq"].map(|name| (name, name));
+    let format = match settings.choice("format", &names)? {
+        Some("json") => Format::Json(json::Rows::from_settings(settings)?),
+        Some("fields") => Format::Fields(json::Rows::from_settings(settings)?, Default::default()),
+        Some("storm") => Format::Storm,
         // It keeps its own schedule, so it is a reporter of its own.
-        ("rocketmq", None),
-    ];
-    let Some(format) = settings
-        .choice("format", &formats)?
-        .unwrap_or(Some(Format::Text))
-    else {
-        return super::rocketmq::create(settings);
+        Some("rocketmq") => return super::rocketmq::create(settings),
+        _ => Format::Text(text::Text::parse(settings)?),
     };
     Ok(Box::new(LogReporter {
         format,
-        rows: match format {
-            Format::Json | Format::Fields => json::Rows::from_settings(settings)?,
-            _ => json::Rows::default(),
-        },
-        records: fields::Records::default(),
         destination: Destination::from_settings(settings)?,
     }))
 }
 
 struct LogReporter {
     format: Format,
-    rows: json::Rows,
-    records: fields::Records,
     destination: Destination,
 }
 
 impl Reporter for LogReporter {
     fn open(&mut self, context: &Context) -> Result<(), Error> {
+        if let Format::Text(text) = &mut self.format {
+            text.open(context);
+        }
         self.destination.open(context)
     }
 
@@ -62,19 +52,28 @@ impl Reporter for LogReporter {
     }
 
     fn report(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
-        let lines = match self.format {
-            Format::Text => text::lines(batch, !self.destination.is_logger()),
-            Format::Fields if self.destination.is_logger() => {
-                self.records.write(self.rows.of(batch))
+        let lines = match &mut self.format {
+            Format::Text(text) => text.report(batch, !self.destination.is_logger()),
+            Format::Fields(rows, records) if self.destination.is_logger() => {
+                records.write(rows.of(batch))
             }
-            Format::Json | Format::Fields => self.rows.lines(batch),
+            Format::Json(rows) | Format::Fields(rows, _) => rows.lines(batch),
             Format::Storm => storm::lines(batch),
         };
         self.destination.write(&lines)
     }
 
     fn close(&mut self) -> Result<(), Error> {
-        self.destination.close()
+        let summary = match &mut self.format {
+            Format::Text(text) => text.summary(),
+            _ => Vec::new(),
+        };
+        let written = if summary.is_empty() {
+            Ok(())
+        } else {
+            self.destination.write(&summary)
+        };
+        self.destination.close().and(written)
     }
 }
 

@@ -94,6 +94,10 @@ fn value(series: &Series) -> Option<String> {
         Value::SignedCount(change) => change.to_string(),
         Value::Empty | Value::Datum(Datum::Null) => return None,
         idle if idle.is_idle() => return None,
+        // This format has no place for the age of a call.
+        Value::Calls(calls) if calls.count() == 0 && calls.in_flight().unwrap_or(0) == 0 => {
+            return None;
+        }
         Value::Datum(datum) => java(datum),
         Value::Calls(calls) => function(series, calls),
         Value::Distribution(values) => series.time_cost().map_or_else(

@@ -1,57 +1,24 @@
-//! The format for people and `grep`: sorted, aligned, scaled, and without what is idle or zero.
+//! The fields of one series' line.
 
 use std::fmt::{Display, Write};
 
-use super::{sorted, with_labels};
+use super::age;
 use crate::data::digits::{decimals, significant};
-use crate::data::{Datum, Dimension, Number, Numbers, Series, Statistic, Unit, Value};
-use crate::id::text::{Quoted, one_line};
-use crate::report::Batch;
-use crate::report::timestamp::rfc3339;
+use crate::data::{Calls, Datum, Dimension, Number, Numbers, Series, Statistic, Unit, Value};
+use crate::id::text::Quoted;
+use crate::reporters::log::with_labels;
 
-/// A longer name sticks out, rather than pushing every other line's values off the screen.
-const MAX_NAME_WIDTH: usize = 64;
-
-/// `heading` asks for a first line with the time, where no logger adds it.
-pub(super) fn lines(batch: &Batch<'_>, heading: bool) -> Vec<String> {
-    let rows: Vec<_> = sorted(batch, |series| !series.interval().is_idle())
-        .into_iter()
-        .map(|(name, series)| {
-            (
-                one_line(&with_labels(&name, series.id().labels())).into(),
-                series,
-            )
-        })
-        .collect();
-    let widths = rows
-        .iter()
-        .map(|(name, _): &(String, _)| name.chars().count());
-    let width = widths
-        .filter(|width| *width <= MAX_NAME_WIDTH)
-        .max()
-        .unwrap_or(0);
-
-    let mut lines = Vec::with_capacity(rows.len() + 1);
-    if heading && !rows.is_empty() {
-        let elapsed = Unit::NANOSECOND.format(batch.snapshot().elapsed().as_nanos() as f64);
-        lines.push(format!(
-            "# metertree {}, last {elapsed}",
-            rfc3339(batch.time())
-        ));
-    }
-    for (name, series) in rows {
-        let mut line = Line(format!("{name:width$} "));
-        line.describe(
-            series,
-            Statistic::Rate.of(series, batch.snapshot().elapsed()),
-        );
-        lines.push(line.0);
-    }
-    lines
+/// `name`, which is padded already, and the series' fields.
+pub(super) fn line(name: String, series: &Series, rate: Option<f64>) -> String {
+    let mut line = Line(name);
+    line.describe(series, rate);
+    line.0
 }
 
 /// The outcomes other than success, and the calls in flight, where there are any.
-pub(super) fn notable_outcomes(value: &Value) -> impl Iterator<Item = (Statistic, Number)> {
+pub(in crate::reporters::log) fn notable_outcomes(
+    value: &Value,
+) -> impl Iterator<Item = (Statistic, Number)> {
     use Statistic::{Cancelled, Errors, InFlight, Panics};
     let all = Numbers::of(value).each(&[Errors, Panics, Cancelled, InFlight]);
     all.filter(|(_, count)| *count != Number::Int(0))
@@ -131,6 +98,24 @@ impl Line {
             self.rate("m1", rates.one_minute());
             self.rate("m5", rates.five_minutes());
             self.rate("m15", rates.fifteen_minutes());
+        }
+        if series.time_cost().is_some() {
+            self.numbers(series, &[S::Sum, S::SelfTime, S::Busy, S::LongestPoll]);
+        }
+        interval.calls().inspect(|calls| self.single_calls(calls));
+    }
+
+    fn single_calls(&mut self, calls: &Calls) {
+        if let Some(oldest) = calls.oldest() {
+            self.field(Statistic::Oldest, age(oldest));
+        }
+        if let Some(slowest) = calls.slowest().first() {
+            let trace_id = slowest.trace_id().map(|id| id.to_string());
+            let values = (slowest.values()).chain(trace_id.as_deref().map(|id| ("trace_id", id)));
+            let values = with_labels("", values);
+            if !values.is_empty() {
+                self.field("slowest", values);
+            }
         }
     }
 }

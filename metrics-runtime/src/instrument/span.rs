@@ -1,0 +1,420 @@
+//! The time of one call, and its place in the call tree.
+//!
+//! A span alternates between running and suspended. While it runs it is its thread's current
+//! [`Frame`], and each run is callee time for whichever call it ran in. While it is suspended it
+//! holds that call's [`Ticket`], which makes the wait callee time too. A synchronous call is one run.
+
+use super::trace;
+use crate::cell::tree::{Frame, Listed, Name, Node, SeriesKey, Ticket, Totals};
+use crate::cell::{Finished, Polled, release_if_exiting};
+use crate::clock::Stopwatch;
+use crate::data::{Outcome, TraceId};
+
+pub(crate) struct Span {
+    since: u64,
+    state: Progress,
+    /// The sum and the longest of the runs that ended in a suspension.
+    busy: u64,
+    longest_poll: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Progress {
+    Idle,
+    /// The first run of a call whose end needs none of the care below. Most calls are only this.
+    Plain {
+        node: &'static Node,
+        caller: Frame,
+    },
+    Running(Run),
+    Suspended {
+        /// Its node is that of the last run, and may be another thread's.
+        own: Frame,
+        caller: Option<&'static Ticket>,
+        is_outermost: bool,
+    },
+}
+
+#[derive(Clone, Copy)]
+struct Run {
+    /// None if the thread could not make one.
+    node: Option<&'static Node>,
+    caller: Frame,
+    start: u64,
+    /// Whether this run opened the node, which then stands for it.
+    opened: bool,
+    /// Whether its first run did. If not, the call is recursive and its time is part of another's.
+    is_outermost: bool,
+    is_resumed: bool,
+}
+
+/// What a span needs to know of its function. Its owner supplies it, to keep futures small.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject {
+    pub(crate) name: &'static Name,
+    pub(crate) series: SeriesKey,
+    pub(crate) stopwatch: &'static Stopwatch,
+}
+
+impl Span {
+    #[inline(always)]
+    pub(crate) const fn new() -> Self {
+        Self {
+            since: 0,
+            state: Progress::Idle,
+            busy: 0,
+            longest_poll: 0,
+        }
+    }
+
+    #[cfg(feature = "tower")]
+    pub(crate) fn is_idle(&self) -> bool {
+        matches!(self.state, Progress::Idle)
+    }
+
+    /// Notes the time, in case the call has to be counted from now after all.
+    #[inline(always)]
+    pub(super) fn prepare(&mut self, stopwatch: &Stopwatch) {
+        self.since = stopwatch.start();
+    }
+
+    /// Begins, as of [`Self::prepare`].
+    fn begin_as_prepared(&mut self, subject: Subject) -> Run {
+        let since = self.since;
+        let run = self.begin_carefully(subject);
+        if since != 0 {
+            self.since = since;
+        }
+        run
+    }
+
+    #[inline(always)]
+    pub(crate) fn begin(&mut self, subject: Subject) {
+        let caller = Frame::current();
+        match Node::known(subject.name, caller.node) {
+            Some(node)
+                if caller.ticket.is_none() && !node.listing.is_open() && is_sound(caller) =>
+            {
+                Frame::at(Some(node)).make_current();
+                self.state = Progress::Plain { node, caller };
+                self.since = subject.stopwatch.start();
+                node.listing.open(self.since, subject.series);
+            }
+            _ => _ = self.begin_carefully(subject),
+        }
+    }
+
+    #[inline(never)]
+    fn begin_carefully(&mut self, subject: Subject) -> Run {
+        let stale = Frame::current();
+        if !is_sound(stale) {
+            stale.ticket.inspect(|ticket| ticket.give_back());
+            Frame::at(None).make_current();
+        }
+        let caller = Frame::current().node;
+        let node =
+            Node::known(subject.name, caller).or_else(|| Node::of_call(subject.name, caller));
+        self.since = subject.stopwatch.start();
+        let run = Run::start(node, Frame::at(node), self.since, subject.series);
+        self.state = Progress::Running(run);
+        // The node shows the outer call of a recursion, which may be in another series.
+        if node.is_some_and(|node| node.listing.series() != subject.series) {
+            self.list(&run, subject, self.since);
+        }
+        run
+    }
+
+    /// Does nothing unless it is running.
+    #[inline(never)]
+    pub(crate) fn suspend(&mut self, subject: Subject) {
+        let Some(run) = self.run() else { return };
+        let now = subject.stopwatch.start();
+        self.list(&run, subject, now);
+        let own = Frame {
+            node: run.node,
+            ..Frame::current()
+        };
+        let ran = subject.stopwatch.nanos_between(run.start, now);
+        let mut caller = run.stop(ran, now, subject.stopwatch);
+        if caller.node.is_some() {
+            caller.ticket = caller.ticket.or_else(|| Ticket::take(now));
+            caller.ticket.inspect(|ticket| ticket.hold());
+        }
+        caller.make_current();
+        self.busy += ran;
+        self.longest_poll = self.longest_poll.max(ran);
+        self.state = Progress::Suspended {
+            own,
+            caller: caller.node.and(caller.ticket),
+            is_outermost: run.is_outermost,
+        };
+        release_if_exiting();
+    }
+
+    /// Does nothing unless it is suspended.
+    #[inline(never)]
+    pub(crate) fn resume(&mut self, stopwatch: &Stopwatch) {
+        let Progress::Suspended {
+            own,
+            caller,
+            is_outermost,
+        } = self.state
+        else {
+            return;
+        };
+        let node = own.node.and_then(|node| Node::of_path(node.path));
+        let now = stopwatch.start();
+        caller.inspect(|ticket| ticket.let_go(now));
+        // Its ticket goes on showing it.
+        let run = Run::start(node, Frame { node, ..own }, now, SeriesKey::HIDDEN);
+        self.state = Progress::Running(Run {
+            is_outermost,
+            is_resumed: true,
+            ..run
+        });
+    }
+
+    /// Counts the call on its path, and gives what its series is to record. A call that has not
+    /// begun is counted from when it was prepared.
+    #[inline(always)]
+    pub(crate) fn end(&mut self, subject: Subject, is_future: bool, outcome: Outcome) -> Finished {
+        let (now, own) = (subject.stopwatch.start(), Frame::current());
+        if let Progress::Plain { node, mut caller } = self.state
+            && own.is_at(node)
+            && own.ticket.is_none()
+        {
+            // While the clock is being calibrated, the callees can seem the longer.
+            let nanos = subject
+                .stopwatch
+                .nanos_between(self.since, now)
+                .max(own.callees);
+            caller.callees = caller.callees.wrapping_add(nanos);
+            caller.make_current();
+            let call = Finished {
+                nanos,
+                callees: own.callees,
+                polled: if is_future {
+                    Polled::Once
+                } else {
+                    Polled::Never
+                },
+                outcome,
+            };
+            node.listing.close();
+            node.add(totals(call, true));
+            return call;
+        }
+        self.end_carefully(subject, is_future, outcome, now)
+    }
+
+    #[inline(never)]
+    fn end_carefully(
+        &mut self,
+        subject: Subject,
+        is_future: bool,
+        outcome: Outcome,
+        now: u64,
+    ) -> Finished {
+        let stopwatch = subject.stopwatch;
+        let finish = |span: &Self, own, last_run| {
+            let (nanos, callees, polled) = span.times(own, last_run, now, stopwatch);
+            let polled = if is_future { polled } else { Polled::Never };
+            Finished {
+                nanos,
+                callees,
+                polled,
+                outcome,
+            }
+        };
+        let of_this_thread = |node: Option<&Node>| Node::of_path(node?.path);
+        let (node, call, is_outermost);
+        if let Progress::Suspended {
+            own,
+            caller,
+            is_outermost: outermost,
+        } = self.state
+        {
+            caller.inspect(|ticket| ticket.let_go(now));
+            (node, call, is_outermost) =
+                (of_this_thread(own.node), finish(self, own, None), outermost);
+        } else {
+            let run = self
+                .run()
+                .unwrap_or_else(|| self.begin_as_prepared(subject));
+            is_outermost = run.is_outermost;
+            if run.node.is_none_or(|node| Frame::current().is_at(node)) {
+                (node, call) = (run.node, finish(self, Frame::current(), Some(&run)));
+                let ran = match run.is_resumed {
+                    true => stopwatch.nanos_between(run.start, now),
+                    false => call.nanos,
+                };
+                run.stop(ran, now, stopwatch).make_current();
+            } else {
+                run.abandon();
+                (node, call) = (
+                    of_this_thread(run.node),
+                    finish(self, Frame::at(None), Some(&run)),
+                );
+            }
+        }
+        let totals = totals(call, is_outermost);
+        match node {
+            Some(node) => {
+                node.add(totals);
+                if is_future {
+                    node.path.note_future();
+                }
+                #[cfg(feature = "testing")]
+                crate::registry::capture::offer_path(node.path, totals);
+            }
+            None => Node::add_later(subject.name, Frame::current().node, totals),
+        }
+        call
+    }
+
+    /// Its duration, its callees' time and its polls. Gives its ticket back.
+    #[inline(always)]
+    fn times(
+        &self,
+        own: Frame,
+        last_run: Option<&Run>,
+        now: u64,
+        stopwatch: &Stopwatch,
+    ) -> (u64, u64, Polled) {
+        let mut callees = own.callees;
+        if let Some(ticket) = own.ticket {
+            let (from, to) = ticket.take_wait(now);
+            callees += stopwatch.nanos_between(from, to);
+            ticket.give_back();
+        }
+        let nanos = stopwatch.nanos_between(self.since, now).max(callees);
+        let ran = match last_run {
+            Some(run) if !run.is_resumed => return (nanos, callees, Polled::Once),
+            Some(run) => stopwatch.nanos_between(run.start, now),
+            None => 0,
+        };
+        let (busy, longest) = (self.busy + ran, self.longest_poll.max(ran));
+        (nanos.max(busy), callees, Polled::Again { busy, longest })
+    }
+
+    /// The trace that it is in. A future that is dropped has no request around it any more, so its
+    /// ticket remembers. To be asked before the end, which gives that back.
+    #[inline]
+    pub(super) fn trace_id(&self) -> Option<TraceId> {
+        match self.state {
+            Progress::Suspended { own, .. } => own.ticket?.trace_id(),
+            _ => trace::of_request(),
+        }
+    }
+
+    /// What shows it while it is suspended.
+    #[cfg(feature = "testing")]
+    pub(super) fn ticket(&self) -> Option<&'static Ticket> {
+        match self.state {
+            Progress::Suspended { own, .. } => own.ticket,
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn run(&self) -> Option<Run> {
+        match self.state {
+            Progress::Running(run) => Some(run),
+            Progress::Plain { node, caller } => Some(Run {
+                node: Some(node),
+                caller,
+                start: self.since,
+                opened: true,
+                is_outermost: true,
+                is_resumed: false,
+            }),
+            Progress::Idle | Progress::Suspended { .. } => None,
+        }
+    }
+
+    /// Gives the current frame a ticket that shows this call.
+    #[inline]
+    fn list(&self, run: &Run, subject: Subject, now: u64) {
+        let mut own = Frame::current();
+        let Some(node) = run.node else { return };
+        own.ticket = own.ticket.or_else(|| Ticket::take(now));
+        own.make_current();
+        let call = Listed {
+            since: self.since,
+            series: subject.series,
+            path: node.path,
+            is_outermost: run.is_outermost,
+        };
+        own.ticket
+            .inspect(|ticket| ticket.list(call, trace::of_request));
+    }
+}
+
+impl Run {
+    /// Makes `own` the current frame.
+    #[inline]
+    fn start(node: Option<&'static Node>, own: Frame, now: u64, series: SeriesKey) -> Self {
+        let caller = Frame::current();
+        let closed = node.filter(|node| !node.listing.is_open());
+        closed.inspect(|node| node.listing.open(now, series));
+        Frame {
+            node: node.or(caller.node),
+            ..own
+        }
+        .make_current();
+        Self {
+            node,
+            caller,
+            start: now,
+            opened: closed.is_some(),
+            is_outermost: closed.is_some() || node.is_none(),
+            is_resumed: false,
+        }
+    }
+
+    /// For a run that was suspended out of sight, as by an `.await` in a macro. Others have run on
+    /// its thread since, so its caller's frame is out of date.
+    #[cold]
+    fn abandon(self) {
+        let opened = self.node.filter(|_| self.opened);
+        opened.inspect(|node| node.listing.close_if_since(self.start));
+        self.caller.ticket.inspect(|ticket| ticket.give_back());
+    }
+
+    /// Gives the caller's frame, with the `nanos` of this run counted.
+    #[inline]
+    fn stop(self, mut nanos: u64, now: u64, stopwatch: &Stopwatch) -> Frame {
+        if let Some(node) = self.node.filter(|_| self.opened) {
+            node.listing.close();
+        }
+        // Time in which another callee was suspended too counts once.
+        if let Some((from, to)) = self.caller.ticket.map(|ticket| ticket.take_wait(now)) {
+            nanos = if to <= self.start {
+                nanos + stopwatch.nanos_between(from, to)
+            } else {
+                stopwatch.nanos_between(from, now)
+            };
+        }
+        Frame {
+            callees: self.caller.callees.wrapping_add(nanos),
+            ..self.caller
+        }
+    }
+}
+
+/// False for the frame of a call that has ended out of sight, which nothing will replace.
+#[inline(always)]
+fn is_sound(frame: Frame) -> bool {
+    frame.node.is_none_or(|node| node.listing.is_open())
+}
+
+#[inline(always)]
+fn totals(call: Finished, is_outermost: bool) -> Totals {
+    let (busy, _) = call.busy_and_longest_poll().unwrap_or_default();
+    Totals {
+        count: 1,
+        sum: if is_outermost { call.nanos } else { 0 },
+        self_time: call.nanos - call.callees,
+        busy: if is_outermost { busy } else { 0 },
+    }
+}
