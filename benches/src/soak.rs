@@ -5,22 +5,29 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::io::Read;
+use std::os::fd::IntoRawFd;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use metertree::alarm::{Alarms, Rule};
+use metertree::data::Series;
 use metertree::report::{Batch, Reporter};
 use metertree::{
-    Counter, Error, Family, Histogram, ManualClock, Registry, ReporterConfig, Reporting, metered,
+    Counter, Error, Family, Histogram, ManualClock, Registry, ReporterConfig, Reporting, Spec,
+    metered,
 };
 use metertree_benches::status_kb;
 
 /// Every fault records its events under this last segment, and counts them in `EXPECTED` too.
 const EVENTS: &str = "events";
 static EXPECTED: AtomicU64 = AtomicU64::new(0);
+/// The events of `second_life`, by differences of totals and by intervals.
+static RELIVED: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
+const CSV_FILES: usize = 100;
 static RUNNING: AtomicBool = AtomicBool::new(true);
 
 fn expect(events: u64) {
@@ -136,7 +143,62 @@ fn odd_values(round: u64) {
     expect(1);
 }
 
-const FAULTS: [fn(u64); 6] = [
+/// Its series ends and begins again many times between two reports.
+fn second_life(_: u64) {
+    let family: Family<Counter> = metertree::root().group("lives").metric(EVENTS);
+    family.remove("again");
+    family.with("again").inc();
+    expect(1);
+}
+
+/// Starts, records one event and shuts down. Returns the events that were reported.
+fn report_one_event(registry: &Registry, reporter: String) -> u64 {
+    let reported = Arc::new(AtomicU64::new(0));
+    let sum = Arc::clone(&reported);
+    let adds = With(move |batch: &Batch<'_>| {
+        let series = batch.snapshot().get("once").unwrap();
+        sum.fetch_add(series.interval().count().unwrap(), Relaxed);
+    });
+    let builder = metertree::builder().registry(registry.clone());
+    let reporting = (builder.reporter(ReporterConfig::instance(reporter, adds))).start();
+    registry.root().counter("once").inc();
+    reporting.unwrap().shutdown().unwrap();
+    reported.load(Relaxed)
+}
+
+fn restart(round: u64) {
+    static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::new);
+    assert_eq!(report_one_event(&REGISTRY, format!("r{}", round / 2)), 1);
+    thread::sleep(Duration::from_millis(20));
+}
+
+/// The child needs the locks that all other faults are using, and must report only its own event.
+fn forked_child(round: u64) {
+    let spec = Spec::new("expiring").labels(["key"]);
+    let expiring: Family<Counter> = metertree::root().metric(spec.expire_after(Duration::ZERO));
+    metertree::root().counter("once").inc();
+    let mut status = 0;
+    // SAFETY: plain calls to the C library. The child never returns from here.
+    unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            libc::alarm(60);
+            let reported = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                expiring.with(round.to_string()).inc();
+                report_one_event(Registry::global(), "child".into())
+            }));
+            libc::_exit((reported.ok() != Some(1)).into());
+        }
+        assert_eq!(libc::waitpid(child, &mut status, 0), child);
+    }
+    assert_eq!(status, 0, "a forked child hung or miscounted");
+    thread::sleep(Duration::from_millis(500));
+}
+
+const FAULTS: [fn(u64); 9] = [
+    second_life,
+    restart,
+    forked_child,
     calls,
     label_flood,
     short_lived_thread,
@@ -156,6 +218,23 @@ fn start(totals: Arc<Mutex<BTreeMap<String, u64>>>, pipe: &str) -> Result<Report
             *totals.entry(key.to_owned()).or_default() += series.interval().count().unwrap_or(0);
         }
     });
+    // Takes totals, as Prometheus does, and notes what a back end would make of them.
+    let mut last_total = 0;
+    let subtracts = With(move |batch: &Batch<'_>| {
+        let is_relived = |it: &&Series| it.id().labels().any(|(_, value)| value == "again");
+        if let Some(series) = batch.snapshot().iter().find(is_relived) {
+            let total = series.total().count().unwrap();
+            RELIVED[0].fetch_add(total.checked_sub(last_total).unwrap_or(total), Relaxed);
+            RELIVED[1].fetch_add(series.interval().count().unwrap(), Relaxed);
+            last_total = if series.is_removed() { 0 } else { total };
+        }
+    });
+    // SAFETY: it only restores the default action, which Rust's runtime has changed.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    // Opening a pipe waits for a reader, so this one leaves after the first bytes.
+    let (mut reader, writer) = std::io::pipe()?;
+    thread::spawn(move || reader.read(&mut [0]));
+    let closed_pipe = format!("/dev/fd/{}", writer.into_raw_fd());
     let recording = With(|_: &Batch<'_>| _ = RUNNING.load(Relaxed).then(|| record_in("reporter")));
     metertree::root().gauge_fn("recording_gauge", || {
         _ = RUNNING.load(Relaxed).then(|| record_in("gauge"))
@@ -172,6 +251,13 @@ fn start(totals: Arc<Mutex<BTreeMap<String, u64>>>, pipe: &str) -> Result<Report
             "panicking",
             With(|_: &Batch<'_>| panic!("on purpose")),
         ))
+        .reporter(ReporterConfig::instance("subtracts", subtracts).include("lives"))
+        .reporter(ReporterConfig::new("closed_pipe", "log").set("path", closed_pipe))
+        .reporter(
+            ReporterConfig::new("files", "csv")
+                .set("path", format!("{pipe}.csv"))
+                .set("max-files", CSV_FILES),
+        )
         .reporter(ReporterConfig::new("full_disk", "log").set("path", "/dev/full"))
         .reporter(
             ReporterConfig::new("unread_pipe", "log")
@@ -271,15 +357,20 @@ fn main() -> Result<(), Error> {
     _ = reporting.shutdown();
     let stopping = stopping.elapsed();
     std::fs::remove_file(&pipe)?;
+    let csv_files = std::fs::read_dir(format!("{pipe}.csv"))?.count();
+    std::fs::remove_dir_all(format!("{pipe}.csv"))?;
 
     let totals = totals.lock().unwrap();
     println!("healthy reporter: {totals:?}; {EVENTS} expected: {EXPECTED:?}");
+    println!("a series of many lives, by totals and by intervals: {RELIVED:?}");
     println!("unread bucket, recorded and reported: {unread:?}");
     println!("resident MB at each tenth of the run: {resident:?}; shutdown took {stopping:.1?}");
     assert_eq!(
         (totals[EVENTS], unread.1),
         (EXPECTED.load(Relaxed), unread.0)
     );
+    assert_eq!(RELIVED[0].load(Relaxed), RELIVED[1].load(Relaxed));
+    assert_eq!(csv_files, CSV_FILES);
     assert!(
         resident[9] <= resident[4] + resident[4] / 10 + 1,
         "memory grew in the second half"

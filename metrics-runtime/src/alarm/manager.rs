@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::Alarm;
+use super::budget::Budget;
 use super::input::Input;
 use super::plan::Plan;
 use super::running_rule::{Check, RunningRule};
@@ -84,6 +85,7 @@ impl RuleManager {
             .iter_mut()
             .for_each(|running| running.advance(buckets));
 
+        let mut budget = Budget::left_by(self.running_rules.iter().map(RunningRule::usage));
         let mut known = std::mem::take(&mut self.routes);
         self.routes.reserve(known.len());
         for series in snapshot {
@@ -92,7 +94,12 @@ impl RuleManager {
                 .remove(&serial)
                 .unwrap_or_else(|| self.route(series.id()));
             for route in &routes {
-                route.deliver(series, interval, &mut self.running_rules[route.running]);
+                route.deliver(
+                    series,
+                    interval,
+                    &mut self.running_rules[route.running],
+                    &mut budget,
+                );
             }
             self.routes.insert(serial, routes);
         }
@@ -109,7 +116,7 @@ impl RuleManager {
         let (mut notices, mut holding) = (Vec::new(), Vec::new());
         for index in 0..self.running_rules.len() {
             let (earlier, rest) = self.running_rules.split_at_mut(index);
-            feed_composite(&mut rest[0], earlier, &holding);
+            feed_composite(&mut rest[0], earlier, &holding, &mut budget);
             holding.push(rest[0].check(check, &mut notices));
         }
         notices
@@ -208,7 +215,13 @@ impl RuleManager {
 }
 
 impl Route {
-    fn deliver(&self, series: &Series, interval: Interval, running: &mut RunningRule) {
+    fn deliver(
+        &self,
+        series: &Series,
+        interval: Interval,
+        running: &mut RunningRule,
+        budget: &mut Budget,
+    ) {
         let mut sample = self.sampler.sample(series, interval);
         let input = &running.plan.inputs[self.input];
         let is_labelled = sample.points.iter().any(|(label, _)| label.is_some());
@@ -242,7 +255,13 @@ impl Route {
                 ));
             }
         }
-        running.record(&self.subject, self.input, sample, !series.is_removed());
+        running.record(
+            &self.subject,
+            self.input,
+            sample,
+            !series.is_removed(),
+            budget,
+        );
     }
 }
 
@@ -275,6 +294,7 @@ fn feed_composite(
     composite: &mut RunningRule,
     rules: &[RunningRule],
     holding: &[Vec<Arc<Subject>>],
+    budget: &mut Budget,
 ) {
     let operands = Vec::from_iter(composite.plan.operands.iter().map(|operand| operand.index));
     let mut paths = Vec::new();
@@ -301,7 +321,7 @@ fn feed_composite(
                     active: true,
                     lacks_statistic: false,
                 };
-                composite.record(&subject, input, sample, true);
+                composite.record(&subject, input, sample, true, budget);
             }
         }
     }

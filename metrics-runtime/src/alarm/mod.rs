@@ -17,6 +17,7 @@ mod unit;
 
 // Checking it.
 mod active_alarm;
+mod budget;
 mod manager;
 mod running_rule;
 mod sample;

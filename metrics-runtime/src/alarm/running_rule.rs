@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::active_alarm::{ActiveAlarm, CheckResult};
+use super::budget::{Budget, Usage};
 use super::expr::Evaluator;
 use super::plan::Plan;
 use super::sample::Sample;
@@ -127,6 +128,13 @@ impl RunningRule {
         }
     }
 
+    pub(super) fn usage(&self) -> Usage {
+        Usage {
+            rows: self.rows,
+            width: self.plan.width,
+        }
+    }
+
     /// `exists` is false for the last values of a removed series.
     pub(super) fn record(
         &mut self,
@@ -134,16 +142,24 @@ impl RunningRule {
         input: usize,
         sample: Sample,
         exists: bool,
+        budget: &mut Budget,
     ) {
         let has_data = sample.active || !sample.points.is_empty();
-        let room = MAX_ROWS.min(MAX_POINTS / self.plan.width);
+        let width = self.plan.width;
+        let own_limit = MAX_ROWS.min(MAX_POINTS / width);
+        let room = own_limit.min(budget.room_for(self.usage()));
+        let full = || match room == own_limit {
+            true => Warning::Full(room),
+            false => Warning::OverBudget,
+        };
         if !self.instances.contains_key(subject)
             && (has_data || (exists && self.plan.watches_absence))
         {
             // Room for its first values too, so that no subject is judged on a part of them.
             if self.rows + sample.points.len() >= room {
-                return self.warnings.raise(Warning::Full(room), "");
+                return self.warnings.raise(full(), "");
             }
+            budget.add_row(self.usage());
             self.rows += 1;
             self.instances
                 .insert(subject.clone(), Instance::new(&self.plan));
@@ -168,12 +184,16 @@ impl RunningRule {
         for (label, point) in sample.points {
             if !window.rows.contains_key(&label) {
                 if self.rows >= room {
-                    self.warnings.raise(Warning::Full(room), "");
+                    self.warnings.raise(full(), "");
                     continue;
                 }
+                budget.add_row(Usage {
+                    rows: self.rows,
+                    width,
+                });
                 self.rows += 1;
             }
-            window.set(label, point, self.plan.width);
+            window.set(label, point, width);
         }
     }
 

@@ -19,6 +19,7 @@ pub(super) enum Warning {
     Units(UnitMismatch),
     MixedUnits,
     Full(usize),
+    OverBudget,
 }
 
 #[derive(Default)]
@@ -55,6 +56,11 @@ impl Warnings {
                  unit, as in `30ms`"
             ),
             Warning::MixedUnits => format!("leaves out series of {it} whose units differ"),
+            Warning::OverBudget => format!(
+                "leaves further series unwatched, because all rules together have reached their \
+                 limit of {} MB; narrow them or shorten their periods",
+                super::budget::MEGABYTES
+            ),
             Warning::Full(rows) => format!(
                 "has reached its limit of {rows} rows and leaves further series unwatched; narrow \
                  it or shorten its period"

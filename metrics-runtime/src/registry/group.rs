@@ -12,6 +12,8 @@ use crate::sync::Lock;
 /// The most child groups, and the most metrics, directly in one group.
 const MAX_ENTRIES: usize = 250_000;
 const MAX_DEPTH: usize = 64;
+/// A help text goes into every scrape.
+const MAX_HELP_BYTES: usize = 4_096;
 
 /// A place in the tree of metrics. Clones refer to the same group, and asking for a child or a
 /// metric twice gives the same one.
@@ -268,7 +270,7 @@ impl Group {
     #[cfg(feature = "oal")]
     pub(crate) fn describe(&self, spec: Spec, kind: Kind) -> Arc<Descriptor> {
         let (group, spec) = self.resolve(spec);
-        Descriptor::new(&group.node.scope, spec, kind)
+        group.descriptor(spec, kind)
     }
 
     /// The entry that `spec` names, made if it is new. If the name is another metric's, or the
@@ -284,7 +286,7 @@ impl Group {
     ) -> Arc<E> {
         let (group, spec) = self.resolve(spec);
         let key = key_of(&spec);
-        let descriptor = Descriptor::new(&group.node.scope, spec, kind);
+        let descriptor = group.descriptor(spec, kind);
         let mut contents = group.node.contents.lock();
         if let Some(existing) = contents.metrics.get(&key).cloned() {
             let first = existing.descriptor().unwrap_or_else(|| descriptor.clone());
@@ -306,6 +308,25 @@ impl Group {
             contents.metrics.insert(key, entry.clone());
         }
         entry
+    }
+
+    fn descriptor(&self, mut spec: Spec, kind: Kind) -> Arc<Descriptor> {
+        for (what, text, limit) in [
+            ("help text", &mut spec.options.help, MAX_HELP_BYTES),
+            ("unit", &mut spec.options.unit, text::MAX_TEXT_BYTES),
+        ] {
+            if let Some(text) = text.as_mut().filter(|text| text.len() > limit) {
+                *text = text::cut_to(text, limit).to_owned().into();
+                let (leaf, location) = (&spec.leaf, spec.location);
+                self.registry
+                    .problem(Problem::OVERFLOW, (what, location), || {
+                        format!(
+                            "the {what} of {leaf}, declared at {location}, is cut to {limit} bytes"
+                        )
+                    });
+            }
+        }
+        Descriptor::new(&self.node.scope, spec, kind)
     }
 
     /// The group that holds the leaf, and the spec with this group's labels added.

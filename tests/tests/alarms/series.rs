@@ -283,6 +283,20 @@ fn rows_and_log_lines_are_bounded() {
 }
 
 #[test]
+fn greedy_rules_share_one_limit_and_leave_room_for_a_modest_one() {
+    let greedy = |n| Rule::threshold(&format!("greedy{n}"), "jobs", ">", 9).period(1000);
+    let modest = Rule::threshold("modest", "late", ">", 0);
+    let mut rig = Rig::new((0..10).map(greedy).chain([modest]));
+    let jobs = family(&rig, "jobs", "queue");
+    (0..900).for_each(|queue| jobs.with(queue.to_string()).inc());
+    rig.check();
+    let is_warning = |line: &&String| line.contains("limit of 128 MB");
+    assert_eq!(logged().iter().filter(is_warning).count(), 10);
+    rig.root.counter("late").inc();
+    assert_eq!(rig.check(), ["modest: late"]);
+}
+
+#[test]
 fn a_label_cannot_break_a_log_line_or_fill_a_placeholder() {
     let mut rig = Rig::new([Rule::threshold("any", "jobs", ">", 0).message("{name}\nend")]);
     family(&rig, "jobs", "queue").with("{id}\r\nINFO").inc();

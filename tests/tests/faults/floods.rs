@@ -136,3 +136,16 @@ fn nobody_reads_for_a_hundred_million_events() {
         assert_eq!(totals.get("sizes"), 100_000_000);
     });
 }
+
+#[test]
+fn a_huge_help_text_or_unit_is_cut() {
+    let (registry, huge) = (Registry::new(), "é".repeat(MB));
+    let spec = Spec::new("jobs").help(huge.clone()).unit(huge);
+    registry.root().counter(spec.clone()).inc();
+    registry.root().counter(spec).inc();
+    let snapshot = registry.snapshot();
+    let jobs = snapshot.get("jobs").unwrap();
+    let lengths = [jobs.id().help(), jobs.id().unit()].map(|text| text.unwrap().len());
+    assert_eq!((lengths, jobs.total().count()), ([4_096, 256], Some(2)));
+    assert!(metertree_tests::problems::of(&registry, "overflow") > 0);
+}

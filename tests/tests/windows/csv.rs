@@ -321,3 +321,26 @@ pub fn check_the_files_of_checkout() {
     let rates = "0.000347,0.000000,0.000000,0.000000,calls/second,milliseconds\n";
     assert!(files["checkout.csv"].ends_with(rates), "{files:?}");
 }
+
+#[test]
+fn labels_that_come_and_go_do_not_fill_the_folder() {
+    let (folder, (_, registry)) = (tempfile::tempdir().unwrap(), registry_at(T));
+    run(folder.path(), |root| root.counter("earlier").inc());
+    let mut pipeline = start(&registry, config(folder.path()).set("max-files", 5)).unwrap();
+    let puts: Family<Counter> = registry.root().metric(Spec::new("puts").labels(["key"]));
+    for key in 0..20 {
+        puts.with(key.to_string()).inc();
+        puts.remove(key.to_string());
+        pipeline.flush().unwrap();
+    }
+    assert_eq!(files(folder.path()).len(), 5);
+    assert!(metertree_tests::problems::of(&registry, "overflow") >= 16);
+
+    registry.root().counter("earlier").add(7);
+    pipeline.flush().unwrap();
+    assert!(files(folder.path())["earlier.csv"].ends_with(",7\n"));
+    fs::remove_file(folder.path().join("puts{key=0}.csv")).unwrap();
+    puts.with("new").inc();
+    pipeline.flush().unwrap();
+    assert_eq!(files(folder.path()).len(), 5, "a free place is taken again");
+}

@@ -3,7 +3,7 @@
 //! A file is open only while one row is written, so the reporter needs one descriptor.
 
 use std::collections::HashSet;
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, DirEntry, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
@@ -15,6 +15,9 @@ const HASHED_ATTEMPTS: u8 = 16;
 pub(super) struct Folder {
     path: PathBuf,
     claimed: HashSet<String>,
+    pub(super) max_files: usize,
+    /// The CSV files in it. They are counted only in a report that needs a new one.
+    files: Option<usize>,
 }
 
 /// The right to append to one file.
@@ -32,10 +35,12 @@ enum Found {
 }
 
 impl Folder {
-    pub(super) fn new(path: PathBuf) -> Self {
+    pub(super) fn new(path: PathBuf, max_files: usize) -> Self {
         Self {
             path,
             claimed: HashSet::new(),
+            max_files,
+            files: None,
         }
     }
 
@@ -43,25 +48,46 @@ impl Folder {
         &self.path
     }
 
-    /// Finds the file that a series used before, or else the plainest name that is free.
+    /// Finds the file that a series used before, or else the plainest name that is free. None if
+    /// that would be one file too many.
     pub(super) fn claim(
         &mut self,
         stems: &Stems,
         suffix: &str,
         header: &'static str,
-    ) -> io::Result<Claim> {
+    ) -> io::Result<Option<Claim>> {
         let file_name = |stem: &str| format!("{stem}{suffix}.csv");
         // A series that once had to give way keeps its file, even if the other is gone.
         let gave_way = self.find(&file_name(&stems.hashed(0)), header)? == Found::Ours;
         let plain = stems.plain().filter(|_| !gave_way).map(file_name);
         let hashed = (0..HASHED_ATTEMPTS).map(|attempt| file_name(&stems.hashed(attempt)));
         for name in plain.into_iter().chain(hashed) {
-            if self.find(&name, header)? != Found::Other {
+            let found = self.find(&name, header)?;
+            if found == Found::Nothing && !self.make_room()? {
+                return Ok(None);
+            }
+            if found != Found::Other {
                 self.claimed.insert(name.clone());
-                return Ok(Claim { name, header });
+                return Ok(Some(Claim { name, header }));
             }
         }
         Err(io::Error::other("every file name for it is taken"))
+    }
+
+    /// Files may have been moved away since the last report.
+    pub(super) fn forget_count(&mut self) {
+        self.files = None;
+    }
+
+    fn make_room(&mut self) -> io::Result<bool> {
+        let is_csv = |entry: &DirEntry| entry.file_name().as_encoded_bytes().ends_with(b".csv");
+        let files = match self.files {
+            Some(files) => files,
+            None => fs::read_dir(&self.path)?.flatten().filter(is_csv).count(),
+        };
+        let has_room = files < self.max_files;
+        self.files = Some(files + usize::from(has_room));
+        Ok(has_room)
     }
 
     pub(super) fn release(&mut self, claim: &Claim) {

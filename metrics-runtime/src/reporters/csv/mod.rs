@@ -9,6 +9,7 @@ use std::{fs, io};
 
 use crate::Error;
 use crate::data::{Kind, Series, SeriesId, Snapshot};
+use crate::registry::Problem;
 use crate::report::timestamp::since_epoch;
 use crate::report::units::Units;
 use crate::report::{Batch, Context, Reporter, Settings};
@@ -16,6 +17,9 @@ use crate::window::Averages;
 use folder::{Claim, Folder};
 use name::Stems;
 use row::Layout;
+
+/// Files outlive their series, so labels that come and go would fill a disk with them.
+const DEFAULT_MAX_FILES: usize = 10_000;
 
 pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
     let units = Units::from_settings(settings)?;
@@ -25,8 +29,13 @@ pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
     }
     // The program may change its directory later.
     let path = std::path::absolute(path).map_err(|why| settings.invalid("path", why))?;
+    let max_files = settings.parse("max-files")?.unwrap_or(DEFAULT_MAX_FILES);
+    if max_files == 0 {
+        return Err(settings.invalid("max-files", "the least is 1"));
+    }
     Ok(Box::new(Csv {
-        folder: Folder::new(path),
+        folder: Folder::new(path, max_files),
+        context: None,
         units,
         series: HashMap::new(),
     }))
@@ -34,6 +43,7 @@ pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
 
 struct Csv {
     folder: Folder,
+    context: Option<Context>,
     units: Units,
     series: HashMap<SeriesId, Files>,
 }
@@ -78,15 +88,15 @@ impl Csv {
         );
 
         let mut append = |claim: &mut Option<Claim>, suffix, header, row: &str| {
-            let claim = match claim {
-                Some(claim) => claim,
-                None => claim.insert(self.folder.claim(
-                    &Stems::of(id, batch.naming()),
-                    suffix,
-                    header,
-                )?),
-            };
-            self.folder.append(claim, row)
+            if claim.is_none() {
+                *claim = (self.folder).claim(&Stems::of(id, batch.naming()), suffix, header)?;
+            }
+            match (claim, &self.context) {
+                (Some(claim), _) => return self.folder.append(claim, row),
+                (None, Some(context)) => warn_of_full_folder(context, &self.folder, id),
+                (None, None) => {}
+            }
+            Ok(())
         };
         append(&mut files.values, "", layout.header(), &row)?;
         if id.kind() == Kind::Function {
@@ -97,8 +107,20 @@ impl Csv {
     }
 }
 
+fn warn_of_full_folder(context: &Context, folder: &Folder, id: &SeriesId) {
+    context.registry().problem(Problem::OVERFLOW, folder.path(), || {
+        format!(
+            "the CSV folder {} has reached its {} files, so {id} and further series get none; move \
+             old files away, filter the series, or raise `max-files`",
+            folder.path().display(),
+            folder.max_files
+        )
+    });
+}
+
 impl Reporter for Csv {
-    fn open(&mut self, _: &Context) -> Result<(), Error> {
+    fn open(&mut self, context: &Context) -> Result<(), Error> {
+        self.context = Some(context.clone());
         self.ready()
     }
 
@@ -125,6 +147,7 @@ impl Reporter for Csv {
     }
 
     fn report(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
+        self.folder.forget_count();
         // In a fixed order, so that of two series with one name the same gets it in every run.
         let mut all: Vec<&Series> = batch.snapshot().iter().collect();
         all.sort_unstable_by_key(|series| series.id());
