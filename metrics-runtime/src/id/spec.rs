@@ -44,6 +44,8 @@ pub(crate) struct Options {
     /// For functions: what is measured beside the outcome.
     pub(crate) timed: bool,
     pub(crate) metered: bool,
+    /// It records nothing, and is left out of a read unless it has a call in progress to show.
+    pub(crate) only_while_running: bool,
     pub(crate) convention: Option<&'static Convention>,
 }
 
@@ -91,6 +93,7 @@ impl Options {
         response_time: false,
         timed: false,
         metered: false,
+        only_while_running: false,
         convention: None,
     };
 }

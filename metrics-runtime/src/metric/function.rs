@@ -44,15 +44,6 @@ impl Function {
         }
     }
 
-    /// For a call that was timed outside the call tree.
-    #[cfg(feature = "tower")]
-    pub(crate) fn record_leaf(&self, nanos: u64, outcome: Outcome) {
-        self.record(Finished {
-            nanos,
-            ..Finished::untimed(outcome)
-        });
-    }
-
     /// Like `record`, and if the call is among the slowest also keeps what `details` gives.
     #[inline(always)]
     pub(crate) fn record_ranked<'a>(

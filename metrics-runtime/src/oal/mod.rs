@@ -70,4 +70,6 @@ pub use sources::{
     DatabaseAccess, Endpoint, EndpointRelation, Service, ServiceInstance, ServiceInstanceRelation,
     ServiceRelation,
 };
+#[cfg(feature = "tower")]
+pub(crate) use stock::HeldEntities;
 pub use stock::Stock;

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use once_cell::race::OnceBox;
+use once_cell::sync::OnceCell;
 
 use super::entity::{self, End, Scope};
 use super::field::{Flag, Integer, NullableLabel, Number, Text};
@@ -54,20 +55,34 @@ impl<R: Copy> Feed<R> {
     /// Looks the entity up once, and runs every statement.
     #[inline]
     pub fn dispatch<S: Source<Rules = R>>(&self, event: &S) {
+        self.look_up(event, None);
+    }
+
+    #[inline]
+    fn look_up<S: Source<Rules = R>>(&self, event: &S, hold: Option<&OnceCell<Arc<EntitySeries>>>) {
         if cfg!(metertree_off) {
             return;
         }
         let (stream, ends, mut room) = (&*self.stream, event.__entity(), [""; 5]);
         let found = stream.find(entity::key(S::SCOPE, ends, &mut room), ends);
-        event.__apply(
-            self.rules,
-            &Row {
-                stream,
-                entity: found.as_deref().unwrap_or(stream.overflow()),
-            },
+        if let (Some(hold), Some(found)) = (hold, &found) {
+            _ = hold.set(Arc::clone(found));
+        }
+        self.apply(
+            event,
+            found.as_deref().map_or(stream.overflow(), Arc::as_ref),
         );
     }
+
+    #[inline]
+    fn apply<S: Source<Rules = R>>(&self, event: &S, entity: &EntitySeries) {
+        let stream = &*self.stream;
+        event.__apply(self.rules, &Row { stream, entity });
+    }
 }
+
+/// One entity in the first two blocks on a source: the stock one and the program's own, as a rule.
+pub(super) type Held = [OnceCell<Arc<EntitySeries>>; 2];
 
 impl<R> fmt::Debug for Feed<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -103,10 +118,14 @@ impl<R: Copy> Subscribers<R> {
     }
 
     #[inline]
-    pub(super) fn dispatch<S: Source<Rules = R>>(&self, event: &S) {
-        let mut link = self;
+    pub(super) fn dispatch<S: Source<Rules = R>>(&self, held: Option<&Held>, event: &S) {
+        let (mut link, mut holds) = (self, held.map_or(&[][..], |held| held).iter());
         while let Some((feed, next)) = link.0.get() {
-            feed.dispatch(event);
+            let hold = holds.next();
+            match hold.and_then(OnceCell::get) {
+                Some(entity) => feed.apply(event, entity),
+                None => feed.look_up(event, hold),
+            }
             link = next;
         }
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use super::call::{Call, DetectPoint, RequestType};
-use super::row::{Source, Subscribers};
+use super::row::{Held, Source, Subscribers};
 use super::sources::{
     DatabaseAccess, Endpoint, EndpointRelation, Service, ServiceInstance, ServiceInstanceRelation,
     ServiceRelation,
@@ -26,6 +26,18 @@ pub struct Stock {
     instance_relation: Of<ServiceInstanceRelation<'static>>,
     endpoint_relation: Of<EndpointRelation<'static>>,
     database: Of<DatabaseAccess<'static>>,
+}
+
+/// The entities of calls that all have the same two peers.
+#[derive(Default)]
+pub(crate) struct HeldEntities {
+    service: Held,
+    instance: Held,
+    endpoint: Held,
+    service_relation: Held,
+    instance_relation: Held,
+    endpoint_relation: Held,
+    database: Held,
 }
 
 impl Stock {
@@ -51,17 +63,25 @@ impl Stock {
 
     /// Feeds `call` to every source whose entity it names.
     pub fn dispatch(&self, call: &Call<'_>) {
+        self.dispatch_holding(call, None);
+    }
+
+    /// With `held`, only the first call looks its entities up, and they stay while that exists.
+    pub(crate) fn dispatch_holding(&self, call: &Call<'_>, held: Option<&HeldEntities>) {
         if call.fields.detect_point == DetectPoint::Server {
-            self.dispatch_callee(call);
+            self.dispatch_callee(call, held);
         } else if call.fields.r#type == RequestType::Database {
             let Call { callee, fields, .. } = call;
-            self.database.dispatch(&DatabaseAccess {
-                name: callee.service,
-                inferred: callee.inferred,
-                call: fields,
-            });
+            self.database.dispatch(
+                held.map(|held| &held.database),
+                &DatabaseAccess {
+                    name: callee.service,
+                    inferred: callee.inferred,
+                    call: fields,
+                },
+            );
         }
-        self.dispatch_relations(call);
+        self.dispatch_relations(call, held);
     }
 
     fn dispatch_callee(
@@ -71,33 +91,43 @@ impl Stock {
             fields: call,
             ..
         }: &Call<'_>,
+        held: Option<&HeldEntities>,
     ) {
         let (service_name, inferred) = (callee.service, callee.inferred);
         let (service_instance_name, endpoint_name) = (callee.instance, callee.endpoint);
-        self.service.dispatch(&Service {
-            name: service_name,
-            service_instance_name,
-            endpoint_name,
-            inferred,
-            call,
-        });
-        if let Some(name) = service_instance_name {
-            self.instance.dispatch(&ServiceInstance {
-                name,
-                service_name,
+        self.service.dispatch(
+            held.map(|held| &held.service),
+            &Service {
+                name: service_name,
+                service_instance_name,
                 endpoint_name,
                 inferred,
                 call,
-            });
+            },
+        );
+        if let Some(name) = service_instance_name {
+            self.instance.dispatch(
+                held.map(|held| &held.instance),
+                &ServiceInstance {
+                    name,
+                    service_name,
+                    endpoint_name,
+                    inferred,
+                    call,
+                },
+            );
         }
         if let Some(name) = endpoint_name {
-            self.endpoint.dispatch(&Endpoint {
-                name,
-                service_name,
-                service_instance_name,
-                inferred,
-                call,
-            });
+            self.endpoint.dispatch(
+                held.map(|held| &held.endpoint),
+                &Endpoint {
+                    name,
+                    service_name,
+                    service_instance_name,
+                    inferred,
+                    call,
+                },
+            );
         }
     }
 
@@ -108,16 +138,20 @@ impl Stock {
             callee,
             fields: call,
         }: &Call<'_>,
+        held: Option<&HeldEntities>,
     ) {
         let (source_inferred, dest_inferred) = (caller.inferred, callee.inferred);
-        self.service_relation.dispatch(&ServiceRelation {
-            source_service_name: caller.service,
-            dest_service_name: callee.service,
-            endpoint: callee.endpoint,
-            source_inferred,
-            dest_inferred,
-            call,
-        });
+        self.service_relation.dispatch(
+            held.map(|held| &held.service_relation),
+            &ServiceRelation {
+                source_service_name: caller.service,
+                dest_service_name: callee.service,
+                endpoint: callee.endpoint,
+                source_inferred,
+                dest_inferred,
+                call,
+            },
+        );
 
         // The side that measured seldom knows the other's instance, so its service stands in.
         let measuring = if call.detect_point == DetectPoint::Server {
@@ -126,29 +160,35 @@ impl Stock {
             caller
         };
         if measuring.instance.is_some() {
-            self.instance_relation.dispatch(&ServiceInstanceRelation {
-                source_service_name: caller.service,
-                source_service_instance_name: caller.instance.unwrap_or(caller.service),
-                dest_service_name: callee.service,
-                dest_service_instance_name: callee.instance.unwrap_or(callee.service),
-                endpoint: callee.endpoint,
-                source_inferred,
-                dest_inferred,
-                call,
-            });
+            self.instance_relation.dispatch(
+                held.map(|held| &held.instance_relation),
+                &ServiceInstanceRelation {
+                    source_service_name: caller.service,
+                    source_service_instance_name: caller.instance.unwrap_or(caller.service),
+                    dest_service_name: callee.service,
+                    dest_service_instance_name: callee.instance.unwrap_or(callee.service),
+                    endpoint: callee.endpoint,
+                    source_inferred,
+                    dest_inferred,
+                    call,
+                },
+            );
         }
 
         if let (Some(endpoint), Some(child_endpoint)) = (caller.endpoint, callee.endpoint) {
-            self.endpoint_relation.dispatch(&EndpointRelation {
-                service_name: caller.service,
-                endpoint,
-                child_service_name: callee.service,
-                child_endpoint,
-                rpc_latency: call.latency,
-                source_inferred,
-                dest_inferred,
-                call,
-            });
+            self.endpoint_relation.dispatch(
+                held.map(|held| &held.endpoint_relation),
+                &EndpointRelation {
+                    service_name: caller.service,
+                    endpoint,
+                    child_service_name: callee.service,
+                    child_endpoint,
+                    rpc_latency: call.latency,
+                    source_inferred,
+                    dest_inferred,
+                    call,
+                },
+            );
         }
     }
 }

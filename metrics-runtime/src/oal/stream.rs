@@ -41,7 +41,8 @@ pub(super) struct Stream {
     pub(super) scope: Scope,
     pub(super) metrics: Box<[Metric]>,
     pub(super) thresholds: Arc<Thresholds>,
-    entities: Table<EntitySeries>,
+    /// One of which there is another `Arc` is in use, and keeps its place however idle it is.
+    entities: Table<Arc<EntitySeries>>,
     overflow: EntitySeries,
     max_entities: usize,
     /// Whether an entity found no room during the open minute.
@@ -161,22 +162,23 @@ impl Stream {
         &self,
         key: &[&str],
         ends: [End<'_>; 2],
-    ) -> Option<Pinned<'_, EntitySeries>> {
+    ) -> Option<Pinned<'_, Arc<EntitySeries>>> {
         self.entities.find(key).or_else(|| self.insert(key, ends))
     }
 
     #[cold]
     #[inline(never)]
-    fn insert(&self, key: &[&str], ends: [End<'_>; 2]) -> Option<Pinned<'_, EntitySeries>> {
+    fn insert(&self, key: &[&str], ends: [End<'_>; 2]) -> Option<Pinned<'_, Arc<EntitySeries>>> {
         if key
             .iter()
             .all(|value| value.is_empty() || *value == OVERFLOW)
         {
             return None;
         }
-        let create = || EntitySeries::new(self.metrics.len(), None);
-        let bind =
-            |series: &EntitySeries| *series.entity.lock() = Some(Entity::new(self.scope, ends));
+        let create = || Arc::new(EntitySeries::new(self.metrics.len(), None));
+        let bind = |series: &Arc<EntitySeries>| {
+            *series.entity.lock() = Some(Entity::new(self.scope, ends))
+        };
         match self.entities.find_or_insert(key, create, bind) {
             Lookup::Found(series) => return Some(series),
             Lookup::Full if !self.crowded.load(Relaxed) && !is_reentrant() => {
@@ -282,15 +284,20 @@ impl Stream {
 
         if self.crowded.swap(false, Relaxed) {
             self.entities.mark_removed_where(|entity| {
-                entity
-                    .attached()
-                    .all(|series| series.source.idle_minutes() >= EVICTABLE_AFTER_MINUTES)
+                Arc::strong_count(entity) == 1
+                    && entity
+                        .attached()
+                        .all(|series| series.source.idle_minutes() >= EVICTABLE_AFTER_MINUTES)
             });
         }
         let Some(registry) = self.registry.upgrade() else {
             return;
         };
         self.entities.sweep(|entity| {
+            // It may have been taken hold of just as it was marked.
+            if Arc::strong_count(entity) > 1 {
+                return false;
+            }
             let mut name = entity.entity.lock();
             entity
                 .series
@@ -311,7 +318,7 @@ impl Stream {
     }
 
     fn for_each(&self, mut visit: impl FnMut(&EntitySeries)) {
-        self.entities.for_each(&mut visit);
+        self.entities.for_each(|entity| visit(entity));
         visit(&self.overflow);
     }
 }

@@ -139,7 +139,7 @@ impl Registry {
         if dropped > 0 {
             self.problems(Problem::EVENT_DROPPED, dropped, "inside", || {
                 "events were dropped: they were recorded while metertree itself was allocating, for a series \
-                 that did not exist yet"
+                 that did not exist yet, or a FloatHistogram was given a negative value, infinity or NaN"
                     .into()
             });
         }

@@ -209,7 +209,7 @@ impl<S: Source + ?Sized> LiveSeries<S> {
         let fresh = state.refresh(&self.source, cursor, Some(reading.now), wait);
         let mut row = state.row(&self.source, cursor, fresh, reading.now)?;
         self.complete(state, reading, &mut row);
-        Some(row)
+        (!row.id.options().only_while_running || !row.interval.is_idle()).then_some(row)
     }
 
     #[inline]

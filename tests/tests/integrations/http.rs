@@ -171,3 +171,44 @@ fn a_flood_of_routes_is_bounded_and_fully_counted() {
     assert_eq!(calls.iter().map(|calls| calls.count()).sum::<u64>(), 5_000);
     assert_ne!(problems::of(&registry, "overflow"), 0);
 }
+
+#[test]
+fn a_layers_entities_keep_their_place_while_idle_ones_make_way() {
+    use std::time::Duration;
+
+    use metertree::oal::{Aggregator, Call, Peer, Stock};
+
+    let clock = metertree::ManualClock::new();
+    let registry = Registry::with_clock(clock.clock());
+    let mut service = echo(
+        MetricsLayer::http_server()
+            .calls("shop")
+            .registry(registry.clone()),
+    );
+    let mut serve = |uri| (0..2).for_each(|_| _ = service.call(get(uri)).now_or_never());
+    let others = |numbers: std::ops::Range<u32>| {
+        let stock = Stock::register(&registry);
+        for name in numbers.map(|number| number.to_string()) {
+            stock.dispatch(&Call::served(
+                Peer::service("shop").endpoint(&name),
+                Duration::ZERO,
+            ));
+        }
+    };
+    let pass = |minutes: u64| {
+        clock.advance(Duration::from_secs(60 * minutes));
+        registry.snapshot();
+    };
+    serve("/kept?200");
+    others(0..1_999);
+    pass(1);
+    pass(20);
+    others(5_000..5_001);
+    pass(1);
+    others(6_000..6_010);
+    serve("/kept?500");
+    let entities = Aggregator::of(&registry).entities("endpoint_sla");
+    assert_eq!(entities.len(), 1 + 10 + 1, "with the overflow");
+    let kept = "endpoint_sla{service=shop,endpoint=GET:/kept} 5000";
+    assert!(readings(&registry, "endpoint_sla").contains(&kept.into()));
+}

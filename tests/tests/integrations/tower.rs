@@ -49,7 +49,7 @@ pub fn request(method: &str, uri: &str) -> Request<Body> {
 pub fn requests(registry: &Registry) -> Vec<String> {
     let mut lines: Vec<String> = (registry.snapshot().iter())
         .filter_map(|series| {
-            let calls = series.total().calls().filter(|calls| calls.count() > 0)?;
+            let calls = series.total().calls()?;
             Some(format!(
                 "{} {} {} {} {}",
                 series.id(),

@@ -9,6 +9,8 @@ mod futures;
 mod model;
 mod odd_places;
 mod reports;
+#[cfg(feature = "tower")]
+mod requests;
 mod running;
 mod slowest;
 mod synchronous;

@@ -1,6 +1,8 @@
 //! What all requests with one method, route and peer share, so that it is worked out once.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use http::{Method, Request, StatusCode};
@@ -9,21 +11,26 @@ use once_cell::race::OnceBox;
 use super::exchange::Ending;
 use super::series::{Active, Names, Series, Target};
 use super::{Route, Settings};
+use crate::cell::tree::Name;
 use crate::data::Outcome;
 use crate::family::{Lookup, Table};
 use crate::id::text;
 use crate::integration::calls::{FIRST_FAILURE, Identity, Side};
 use crate::metric::Function;
-use crate::oal::{Call, Peer, RequestType, Stock};
+use crate::oal::{Call, HeldEntities, Peer, RequestType, Stock};
 use crate::registry::Registry;
 
 /// As many as a family has series. A request beyond them makes its endpoint anew.
 const MAX_ENDPOINTS: usize = 2_000;
+/// The first endpoints hold on to their stock metrics' entities, which spares them six lookups a
+/// request. Later ones do not, so that most entities can still make way when they are idle.
+const MAX_HOLDING: usize = 200;
 
 /// Those of one layer.
 pub(super) struct Endpoints {
     route: Arc<Route>,
     known: Table<Arc<Endpoint>>,
+    made: AtomicUsize,
     output: Arc<Output>,
 }
 
@@ -45,7 +52,13 @@ pub(super) struct Endpoint {
     peer: Box<str>,
     /// `GET:/orders/{id}`, as SkyWalking names endpoints.
     name: Box<str>,
+    /// `GET /orders/{id}`, its name in the call tree.
+    pub(super) node: &'static Name,
+    /// Unset beyond `MAX_ENDPOINTS`.
+    pub(super) running: OnceBox<Function>,
     pub(super) active: Active,
+    /// Unset beyond `MAX_HOLDING`.
+    entities: OnceBox<HeldEntities>,
     /// The series of the first success, which spares most later ones a lookup.
     usual: OnceBox<(StatusCode, Function)>,
 }
@@ -61,6 +74,7 @@ impl Endpoints {
         Self {
             route: settings.route.clone(),
             known: Table::new(MAX_ENDPOINTS),
+            made: AtomicUsize::new(0),
             output: Arc::new(Output {
                 side: settings.side,
                 names: settings.names,
@@ -113,25 +127,37 @@ impl Endpoints {
             host,
             port,
         };
-        // Made outside the table's lock, under which a family would not add a series.
+        let peer = match port {
+            "" => or(host, "unknown").to_owned(),
+            port => format!("{host}:{port}"),
+        };
+        let place = match (self.output.side, route) {
+            (Side::Client, "" | "unmatched") => &peer,
+            _ => or(route, "unmatched"),
+        };
+        // Series are made outside the table's lock, under which a family would not add one.
         let new = Arc::new(Endpoint {
             output: self.output.clone(),
             method,
             route: route.into(),
             host: host.into(),
             port: port.into(),
-            peer: match port {
-                "" => or(host, "unknown").into(),
-                port => format!("{host}:{port}").into(),
-            },
+            peer: peer.as_str().into(),
+            node: Name::of_request(&format!("{method} {place}")),
+            running: OnceBox::new(),
+            entities: OnceBox::new(),
             name: format!("{method}:{}", or(route, "unmatched")).into(),
             active: self.output.series.active(target),
             usual: OnceBox::new(),
         });
-        match self.known.find_or_insert(key, || new.clone(), |_| ()) {
-            Lookup::Found(known) => Arc::clone(&known),
-            Lookup::Full | Lookup::Busy => new,
+        let Lookup::Found(known) = self.known.find_or_insert(key, || new.clone(), |_| ()) else {
+            return new;
+        };
+        (known.running).get_or_init(|| Box::new(self.output.series.running(target, &peer)));
+        if self.output.calls.is_some() && self.made.fetch_add(1, Relaxed) < MAX_HOLDING {
+            known.entities.get_or_init(Box::default);
         }
+        Arc::clone(&known)
     }
 }
 
@@ -192,7 +218,7 @@ impl Endpoint {
                 call = call.request_type(RequestType::Grpc);
             }
         }
-        stock.dispatch(&call);
+        stock.dispatch_holding(&call, self.entities.get());
     }
 }
 

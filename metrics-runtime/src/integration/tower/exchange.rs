@@ -2,21 +2,24 @@
 
 use std::mem;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 use http::header::{CONTENT_TYPE, HeaderName};
 use http::{HeaderMap, StatusCode};
 
 use super::endpoint::Endpoint;
-use crate::clock::Stopwatch;
-use crate::data::Outcome;
+use crate::data::{Outcome, TraceId};
+use crate::instrument::Request;
 use crate::integration::calls::GrpcStatus;
 
 static GRPC_STATUS: HeaderName = HeaderName::from_static("grpc-status");
+static TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 
 pub(super) struct Exchange {
     endpoint: Arc<Endpoint>,
-    started: u64,
+    /// Its time and its place in the call tree.
+    call: Request,
     /// What the request will have come to if it is dropped now.
     ending: Ending,
 }
@@ -28,11 +31,11 @@ pub(super) struct Ending {
 }
 
 impl Exchange {
-    pub(super) fn begin(endpoint: Arc<Endpoint>, _headers: &HeaderMap) -> Self {
+    pub(super) fn begin(endpoint: Arc<Endpoint>, headers: &HeaderMap) -> Self {
         endpoint.active.add(1);
         Self {
+            call: Request::new(endpoint.node, endpoint.running.get(), trace_id(headers)),
             endpoint,
-            started: Stopwatch::get().start(),
             ending: Ending {
                 outcome: Outcome::Cancelled,
                 status: None,
@@ -41,11 +44,42 @@ impl Exchange {
         }
     }
 
-    /// Runs the inner service's code. If that panics, the outcome stays a panic.
-    pub(super) fn watch<T>(&mut self, inner: impl FnOnce() -> T) -> T {
-        let before = mem::replace(&mut self.ending.outcome, Outcome::Panic);
+    /// Runs the inner service's code as this thread's current call. If that panics, the outcome
+    /// stays a panic.
+    pub(super) fn run<T>(&mut self, inner: impl FnOnce() -> T) -> T {
+        let result = self.enter(inner);
+        self.suspend();
+        result
+    }
+
+    /// The same for a poll. One that is ready stays the current call, which saves suspending a
+    /// request just to end it, so the caller must drop or [suspend](Self::suspend) it next.
+    pub(super) fn poll<T>(&mut self, inner: impl FnOnce() -> Poll<T>) -> Poll<T> {
+        let poll = self.enter(inner);
+        if poll.is_pending() {
+            self.suspend();
+        }
+        poll
+    }
+
+    pub(super) fn suspend(&mut self) {
+        self.call.leave();
+    }
+
+    fn enter<T>(&mut self, inner: impl FnOnce() -> T) -> T {
+        struct OnPanic<'a>(&'a mut Exchange);
+
+        impl Drop for OnPanic<'_> {
+            fn drop(&mut self) {
+                self.0.ending.outcome = Outcome::Panic;
+                self.0.suspend();
+            }
+        }
+
+        self.call.enter();
+        let guard = OnPanic(self);
         let result = inner();
-        self.ending.outcome = before;
+        mem::forget(guard);
         result
     }
 
@@ -66,6 +100,7 @@ impl Exchange {
             return None;
         }
         self.ending.outcome = Outcome::Cancelled;
+        self.suspend();
         Some(self)
     }
 
@@ -99,8 +134,7 @@ impl Exchange {
 impl Drop for Exchange {
     fn drop(&mut self) {
         let (endpoint, ending) = (&*self.endpoint, &self.ending);
-        let nanos = Stopwatch::get().nanos_since(self.started);
-        endpoint.with_series(ending, |series| series.record_leaf(nanos, ending.outcome));
+        let nanos = endpoint.with_series(ending, |series| self.call.finish(series, ending.outcome));
         endpoint.active.add(-1);
         endpoint.dispatch(ending, Duration::from_nanos(nanos));
     }
@@ -125,4 +159,11 @@ fn grpc_status(headers: &HeaderMap) -> Option<GrpcStatus> {
         text.and_then(GrpcStatus::parse)
             .unwrap_or(GrpcStatus::UNKNOWN),
     )
+}
+
+/// The standard says to ignore a header that comes twice.
+fn trace_id(headers: &HeaderMap) -> Option<TraceId> {
+    let mut values = headers.get_all(&TRACEPARENT).into_iter();
+    let only = values.next().filter(|_| values.next().is_none())?;
+    TraceId::from_traceparent(only.to_str().ok()?)
 }

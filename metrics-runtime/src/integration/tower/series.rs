@@ -5,10 +5,11 @@ use std::time::Duration;
 use http::StatusCode;
 
 use crate::family::{Family, Member};
+use crate::id::text::cut;
 use crate::id::{Convention, Spec};
 use crate::integration::calls::Side;
 use crate::metric::{Function, Gauge, SignedCounter};
-use crate::registry::Registry;
+use crate::registry::{Group, Registry};
 
 static HTTP: Convention = Convention {
     bounds: &[
@@ -30,6 +31,8 @@ static HTTP: Convention = Convention {
 };
 
 const METHOD: &str = "http.request.method";
+const ROUTE: &str = "http.route";
+const TEMPLATE: &str = "url.template";
 const STATUS: &str = "http.response.status_code";
 const ERROR: &str = "error.type";
 const ADDRESS: &str = "server.address";
@@ -52,7 +55,12 @@ pub(super) struct Target<'a> {
     pub(super) port: &'a str,
 }
 
-pub(super) enum Series {
+pub(super) struct Series {
+    group: Group,
+    families: Families,
+}
+
+enum Families {
     HttpServer(Family<Function, 4>, Family<SignedCounter>),
     HttpClient(Family<Function, 6>, Family<SignedCounter, 3>),
     Server(Family<Function, 3>, Gauge),
@@ -71,51 +79,75 @@ impl Series {
             Side::Server => "http.server",
             Side::Client => "http.client",
         });
-        let active = |keys| conventional("active_requests", "HTTP requests in progress.", keys);
-        let duration = |keys| {
-            let mut spec = conventional("request.duration", "How long HTTP requests took.", keys);
-            spec.options.convention = Some(&HTTP);
-            timed(spec)
+        let active = |keys| {
+            with_keys(
+                Spec::new("active_requests").help("HTTP requests in progress."),
+                keys,
+            )
         };
-        let requests = |keys: &[&str]| {
-            let help = "HTTP requests, timed to the head of the response.";
-            timed(Spec::new("requests").help(help).labels(keys))
-        };
+        let duration = |keys| with_keys(duration_spec(), keys);
+        let requests = |keys: &[&str]| requests_spec().labels(keys);
         let in_flight = Spec::new("in_flight").help("HTTP requests without a response yet.");
-        match (names, side) {
-            (Names::Conventional, Side::Server) => Self::HttpServer(
-                group.metric(duration(&[METHOD, "http.route", STATUS, ERROR])),
+        let families = match (names, side) {
+            (Names::Conventional, Side::Server) => Families::HttpServer(
+                group.metric(duration(&[METHOD, ROUTE, STATUS, ERROR])),
                 group.metric(active(&[METHOD])),
             ),
-            (Names::Conventional, Side::Client) => Self::HttpClient(
-                group.metric(duration(&[
-                    ADDRESS,
-                    PORT,
-                    METHOD,
-                    "url.template",
-                    STATUS,
-                    ERROR,
-                ])),
+            (Names::Conventional, Side::Client) => Families::HttpClient(
+                group.metric(duration(&[ADDRESS, PORT, METHOD, TEMPLATE, STATUS, ERROR])),
                 group.metric(active(&[ADDRESS, PORT, METHOD])),
             ),
-            (Names::Short, Side::Server) => Self::Server(
+            (Names::Short, Side::Server) => Families::Server(
                 group.metric(requests(&["method", "route", "status"])),
                 group.gauge(in_flight),
             ),
-            (Names::Short, Side::Client) => Self::Client(
+            (Names::Short, Side::Client) => Families::Client(
                 group.metric(requests(&["peer", "method", "route", "status"])),
                 group.gauge(in_flight),
             ),
-        }
+        };
+        Self { group, families }
+    }
+
+    /// Where the oldest request in progress is shown, since it has no status to be counted under.
+    pub(super) fn running(&self, to: Target<'_>, peer: &str) -> Function {
+        let (mut spec, labels): (_, &[_]) = match self.families {
+            Families::HttpServer(..) => {
+                (duration_spec(), &[(METHOD, to.method), (ROUTE, to.route)])
+            }
+            Families::HttpClient(..) => (
+                duration_spec(),
+                &[
+                    (METHOD, to.method),
+                    (ADDRESS, to.host),
+                    (PORT, to.port),
+                    (TEMPLATE, to.route),
+                ],
+            ),
+            Families::Server(..) => (
+                requests_spec(),
+                &[("method", to.method), ("route", to.route)],
+            ),
+            Families::Client(..) => (
+                requests_spec(),
+                &[("method", to.method), ("peer", peer), ("route", to.route)],
+            ),
+        };
+        let present = labels.iter().filter(|(_, value)| !value.is_empty());
+        spec.options.constant_labels = present
+            .map(|&(key, value)| (key.into(), cut(value).into()))
+            .collect();
+        spec.options.only_while_running = true;
+        self.group.metric(spec)
     }
 
     pub(super) fn active(&self, to: Target<'_>) -> Active {
-        match self {
-            Self::HttpServer(_, active) => Active::Counter(active.owned(to.method)),
-            Self::HttpClient(_, active) => {
+        match &self.families {
+            Families::HttpServer(_, active) => Active::Counter(active.owned(to.method)),
+            Families::HttpClient(_, active) => {
                 Active::Counter(active.owned([to.host, to.port, to.method]))
             }
-            Self::Server(_, gauge) | Self::Client(_, gauge) => Active::Gauge(gauge.clone()),
+            Families::Server(_, gauge) | Families::Client(_, gauge) => Active::Gauge(gauge.clone()),
         }
     }
 
@@ -128,13 +160,13 @@ impl Series {
         error: &str,
     ) -> Member<'_, Function> {
         let code = |otherwise| status.map_or(otherwise, StatusCode::as_str);
-        match self {
-            Self::HttpServer(family, _) => family.with([to.method, to.route, code(""), error]),
-            Self::HttpClient(family, _) => {
+        match &self.families {
+            Families::HttpServer(family, _) => family.with([to.method, to.route, code(""), error]),
+            Families::HttpClient(family, _) => {
                 family.with([to.host, to.port, to.method, to.route, code(""), error])
             }
-            Self::Server(family, _) => family.with([to.method, to.route, code("none")]),
-            Self::Client(family, _) => family.with([peer, to.method, to.route, code("none")]),
+            Families::Server(family, _) => family.with([to.method, to.route, code("none")]),
+            Families::Client(family, _) => family.with([peer, to.method, to.route, code("none")]),
         }
     }
 }
@@ -149,14 +181,20 @@ impl Active {
     }
 }
 
-/// [`Spec::labels`] would turn the dots of these keys into underscores.
-fn conventional(name: &str, help: &'static str, keys: &[&str]) -> Spec {
-    let mut spec = Spec::new(name).help(help);
-    spec.options.label_keys = keys.iter().map(|key| (*key).into()).collect();
+fn duration_spec() -> Spec {
+    let mut spec = Spec::new("request.duration").help("How long HTTP requests took.");
+    (spec.options.timed, spec.options.convention) = (true, Some(&HTTP));
     spec
 }
 
-fn timed(mut spec: Spec) -> Spec {
+fn requests_spec() -> Spec {
+    let mut spec = Spec::new("requests").help("HTTP requests, timed to the head of the response.");
     spec.options.timed = true;
+    spec
+}
+
+/// [`Spec::labels`] would turn the dots of these keys into underscores.
+fn with_keys(mut spec: Spec, keys: &[&str]) -> Spec {
+    spec.options.label_keys = keys.iter().map(|key| (*key).into()).collect();
     spec
 }

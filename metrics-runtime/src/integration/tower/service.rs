@@ -36,10 +36,14 @@ impl<S, U> MetricsService<S, U> {
     where
         S: Service<Request<B>>,
     {
-        let mut exchange = Exchange::begin(self.endpoints.of(&request), request.headers());
+        let mut exchange = (!cfg!(metertree_off))
+            .then(|| Exchange::begin(self.endpoints.of(&request), request.headers()));
         ResponseFuture {
-            inner: exchange.watch(|| self.inner.call(request)),
-            exchange: Some(exchange),
+            inner: match &mut exchange {
+                Some(exchange) => exchange.run(|| self.inner.call(request)),
+                None => self.inner.call(request),
+            },
+            exchange,
             until: PhantomData,
         }
     }
@@ -109,7 +113,7 @@ where
         let Some(exchange) = this.exchange else {
             return this.inner.poll(context).map(|result| (result, None));
         };
-        let result = ready!(exchange.watch(|| this.inner.poll(context)));
+        let result = ready!(exchange.poll(|| this.inner.poll(context)));
         match &result {
             Ok(response) => exchange.saw_head(response.status(), response.headers()),
             Err(_) => exchange.saw_error(),
@@ -172,10 +176,11 @@ impl<B: Body> Body for ResponseBody<B> {
         let Some(exchange) = this.exchange else {
             return this.inner.poll_frame(context);
         };
-        let frame = ready!(exchange.watch(|| this.inner.as_mut().poll_frame(context)));
+        let frame = ready!(exchange.poll(|| this.inner.as_mut().poll_frame(context)));
         match &frame {
             // A server does not poll a body again that says it has ended.
             Some(Ok(data)) if data.is_data() && !this.inner.is_end_stream() => {
+                exchange.suspend();
                 return Poll::Ready(frame);
             }
             Some(Ok(last)) => exchange.saw_end(last.trailers_ref()),
