@@ -59,14 +59,15 @@ function runningCard({ paths }) {
   const calls = runningCalls(paths);
   const [stuck, long] = [calls.filter((call) => call.looksStuck), calls.filter((call) => call.isLong)];
   const chosen = new Set([...new Set([...stuck, ...long])].slice(0, MAX_LONG_CALLS));
-  const verdict = stuck.length ? `${counted(stuck.length, "call looks", "calls look")} stuck`
-    : long.length ? `${counted(long.length, "call has", "calls have")} run for over a second` : "nothing looks stuck";
+  const verdict = stuck.length > 1 ? `calls look stuck in ${exact(stuck.length)} places`
+    : stuck.length ? "a call looks stuck" : long.length ? "for over a second" : "nothing looks stuck";
+  const all = calls.reduce((sum, call) => sum + call.running, 0);
   const beyond = calls.length - MAX_RUNNING_CALLS;
   return html("section", { id: "running", class: stuck.length ? "card overdue" : "card", "data-key": "running" },
     html("div", { class: "heading" }, html("h2", {}, "Running now"), html("span", { class: stuck.length ? "orange" : "quiet" }, verdict)),
     calls.filter((call) => chosen.has(call)).map(runningRow),
-    disclosure("running", false, `All that are running (${exact(calls.length)}), oldest first`, () =>
-      [calls.slice(0, MAX_RUNNING_CALLS).map(runningRow), beyond > 0 && note(`and ${exact(beyond)} younger ones`)]));
+    disclosure("running", false, `All that are running (${exact(all)}), oldest first`, () =>
+      [calls.slice(0, MAX_RUNNING_CALLS).map(runningRow), beyond > 0 && note(`and ${exact(beyond)} more places`)]));
 }
 
 /** `[name, { count, sum, self }]` for each name that `nameOf` gives to some of `rows`, most `by` first. */
