@@ -5,12 +5,14 @@
 //! ```
 //!
 //! Open <http://127.0.0.1:8778/>, or fetch <http://127.0.0.1:9249/metrics>. With `INSPECT_TOKEN`
-//! set, the page can make the bank slower and restock the shelves.
+//! set, the page can make the bank slower and restock the shelves. For the last 45 s of each minute,
+//! the bookkeeper is stuck behind the auditor.
 
 use std::collections::hash_map::RandomState;
 use std::hash::BuildHasher;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard};
 use std::thread;
 use std::time::Duration;
 
@@ -20,6 +22,7 @@ use metertree::{counted, metered, timed};
 
 static BANK_DELAY_MS: AtomicU64 = AtomicU64::new(8);
 static STOCK: AtomicU64 = AtomicU64::new(1_000_000);
+static LEDGER: Mutex<()> = Mutex::new(());
 
 #[derive(Metrics)]
 #[metrics(group = "orders")]
@@ -60,8 +63,14 @@ fn load(table: &str) {
     work(if table == "stock" { 900 } else { 250 });
 }
 
-#[timed(name = "shop.bank.charge")]
-fn charge() -> Result<(), &'static str> {
+#[timed(name = "shop.price")]
+fn price(items: u64) {
+    load("stock");
+    work(100 * items);
+}
+
+#[timed(name = "shop.bank.charge", keep(order))]
+fn charge(order: u64) -> Result<(), &'static str> {
     work(BANK_DELAY_MS.load(Relaxed) * 1_000);
     if random_below(40) == 0 {
         Err("the card was declined")
@@ -70,12 +79,39 @@ fn charge() -> Result<(), &'static str> {
     }
 }
 
-#[metered(name = "shop.checkout")]
-fn checkout(items: u64) -> Result<(), &'static str> {
+#[metered(name = "shop.checkout", keep(order, items))]
+fn checkout(order: u64, items: u64) -> Result<(), &'static str> {
     validate(items)?;
     load("user");
-    load("stock");
-    charge()
+    price(items);
+    charge(order)
+}
+
+#[timed(name = "shop.ledger.lock")]
+fn lock_ledger() -> MutexGuard<'static, ()> {
+    LEDGER.lock().unwrap()
+}
+
+#[timed(name = "shop.ledger.post")]
+fn post_to_ledger() {
+    load("orders");
+    let _ledger = lock_ledger();
+    work(20_000);
+}
+
+fn bookkeeper() {
+    loop {
+        post_to_ledger();
+        work(5_000);
+    }
+}
+
+fn auditor() {
+    loop {
+        thread::sleep(Duration::from_secs(15));
+        let _ledger = LEDGER.lock().unwrap();
+        thread::sleep(Duration::from_secs(45));
+    }
 }
 
 fn customer() {
@@ -83,7 +119,7 @@ fn customer() {
     loop {
         let items = random_below(60);
         orders.size.record(200 + 90 * items);
-        if checkout(items).is_ok() {
+        if checkout(100_000 + random_below(900_000), items).is_ok() {
             let country = ["de", "fr", "jp", "us", "us"][random_below(5) as usize];
             orders.placed.with(country).inc();
             let _ = STOCK.fetch_update(Relaxed, Relaxed, |stock| stock.checked_sub(1));
@@ -143,6 +179,8 @@ fn main() -> Result<(), Error> {
         for _ in 0..4 {
             scope.spawn(customer);
         }
+        scope.spawn(bookkeeper);
+        scope.spawn(auditor);
     });
     Ok(())
 }

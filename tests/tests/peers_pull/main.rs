@@ -2,6 +2,7 @@
 
 #![cfg(all(feature = "prometheus", feature = "admin"))]
 
+#[allow(dead_code, reason = "the plain tests use more of it")]
 #[path = "../pull/fixtures.rs"]
 mod fixtures;
 mod fleet;

@@ -5,6 +5,7 @@
 mod access;
 mod api;
 mod buckets;
+mod call_tree;
 mod exposition;
 mod fixtures;
 mod http;

@@ -2,6 +2,9 @@
 //!
 //! The assertions are in the scripts. Each script is one browser, since starting one is slow.
 
+#[cfg(feature = "testing")]
+mod call_tree;
+
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
