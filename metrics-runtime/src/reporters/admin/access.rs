@@ -18,6 +18,7 @@ pub(super) struct Credentials<'a> {
     pub(super) is_post: bool,
 }
 
+/// What a request may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Grant {
     /// With the reason that a write or exec is refused for.
@@ -25,6 +26,7 @@ pub(super) enum Grant {
     Change,
 }
 
+/// Which check a request failed.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Refusal {
     Host,
@@ -80,7 +82,7 @@ impl Access {
     }
 
     /// Beyond loopback, clients may also call the machine by its own name.
-    pub(super) fn on_machine(mut self, name: &str) -> Self {
+    pub(super) fn with_machine_name(mut self, name: &str) -> Self {
         if !self.on_loopback {
             self.hosts.push(name.to_ascii_lowercase());
         }
@@ -97,7 +99,7 @@ impl Access {
 
     pub(super) fn check(&self, credentials: Credentials<'_>) -> Result<Grant, Refusal> {
         // A page whose own name was pointed at this machine sends that name as `Host`.
-        let host = credentials.host.filter(|host| self.is_own(host));
+        let host = credentials.host.filter(|host| self.is_known_host(host));
         let host = host.ok_or(Refusal::Host)?;
         if let Some(origin) = credentials.origin {
             let site = origin
@@ -123,7 +125,7 @@ impl Access {
         }
     }
 
-    fn is_own(&self, host: &str) -> bool {
+    fn is_known_host(&self, host: &str) -> bool {
         without_port(host).is_some_and(|name| {
             let is_local = |ip: IpAddr| ip.is_loopback() || !self.on_loopback;
             name.parse().is_ok_and(is_local) || self.hosts.contains(&name)
@@ -164,7 +166,7 @@ mod tests {
     fn beyond_loopback() -> Access {
         let settings = Settings::of("a", &[("token", "s3cret"), ("allowed-hosts", "Ops.test")]);
         let access = Access::parse(&settings, "0.0.0.0").unwrap();
-        access.on_machine("Node1")
+        access.with_machine_name("Node1")
     }
 
     fn credentials<'a>(host: &'a str, authorization: Option<&'a str>) -> Credentials<'a> {

@@ -17,6 +17,7 @@ const MAX_ON_REQUEST: usize = 32;
 /// A function's recent calls are kept in two halves, so they cover between one and two of these.
 const HALF: Duration = Duration::from_secs(30);
 
+/// The statistics that a series' plots show.
 fn plotted(id: &SeriesId) -> &'static [Statistic] {
     use Statistic::{ErrorRatio, Mean, Quantile, Rate, Value};
     match id.kind() {
@@ -29,6 +30,7 @@ fn plotted(id: &SeriesId) -> &'static [Statistic] {
     }
 }
 
+/// The points of one series.
 struct Track {
     statistics: &'static [Statistic],
     /// One number per statistic per report, up to the latest. NaN stands for no data.
@@ -93,7 +95,7 @@ impl Track {
     }
 }
 
-/// What `/api/history` gives. NaN is written as `null`.
+/// The `plot` of `/api/history`. NaN is written as `null`.
 #[derive(Serialize)]
 pub(super) struct Plot {
     /// The end of each point's interval.
@@ -109,8 +111,9 @@ pub(super) struct History {
     limit: usize,
     step: Duration,
     times_ms: VecDeque<u64>,
-    /// By serial.
+    /// By the serial number of the series.
     tracks: HashMap<u64, Track>,
+    /// The series beyond the limit that are followed because somebody asked, oldest first.
     on_request: VecDeque<u64>,
     /// The older and the newer half of the call tree, each with the time that it covers. All
     /// functions change halves together with it, so that they compare.
@@ -143,17 +146,23 @@ impl History {
         merge_paths(&mut newer.0, snapshot.paths());
         newer.1 += snapshot.elapsed();
 
-        // Other series, and functions.
-        let mut followed = [0, 0];
+        // Functions have a limit of their own, so that other series cannot crowd them out.
+        let (mut functions, mut others) = (0, 0);
         for (serial, track) in &self.tracks {
-            let is_unasked = !self.on_request.contains(serial);
-            followed[usize::from(track.recent.is_some())] += usize::from(is_unasked);
+            match track.recent {
+                _ if self.on_request.contains(serial) => {}
+                Some(_) => functions += 1,
+                None => others += 1,
+            }
         }
         // Tracks that are not carried over belong to series that are gone.
         let mut earlier = std::mem::take(&mut self.tracks);
         for series in snapshot.iter().filter(|series| !series.is_removed()) {
             let id = series.id();
-            let followed = &mut followed[usize::from(id.kind() == Kind::Function)];
+            let followed = match id.kind() {
+                Kind::Function => &mut functions,
+                _ => &mut others,
+            };
             let mut track = match earlier.remove(&id.serial()) {
                 Some(track) => track,
                 None if *followed < self.limit => {
@@ -184,9 +193,9 @@ impl History {
             let numbers = track.numbers.iter().skip(at).step_by(width);
             (statistic.to_string(), numbers.copied().collect())
         };
-        let before_its_first = self.times_ms.len() - track.points();
+        let earlier_points = self.times_ms.len() - track.points();
         Plot {
-            times_ms: self.times_ms.range(before_its_first..).copied().collect(),
+            times_ms: self.times_ms.range(earlier_points..).copied().collect(),
             step_ms: self.step.as_millis(),
             lines: track.statistics.iter().enumerate().map(line).collect(),
             parts: track.parts.clone(),

@@ -48,7 +48,7 @@ struct Admin {
 impl Reporter for Admin {
     fn open(&mut self, context: &Context) -> Result<(), Error> {
         let server = Server {
-            access: self.access.clone().on_machine(context.task().host()),
+            access: self.access.clone().with_machine_name(context.task().host()),
             agent: Agent::new(context, &self.domain),
             context: context.clone(),
             history: Arc::clone(&self.history),
@@ -77,6 +77,7 @@ impl Reporter for Admin {
     }
 }
 
+/// What the HTTP threads share.
 struct Server {
     access: Access,
     agent: Agent,

@@ -4,8 +4,7 @@ use crate::data::{PathCalls, Series, Snapshot};
 use crate::registry::paths_id;
 use crate::report::Context;
 
-/// The totals of all that is live and passes the reporter's filters. They come from one snapshot,
-/// so they agree with each other.
+/// The totals of all that is live and passes the reporter's filters. They come from one snapshot.
 pub(super) struct View(Snapshot);
 
 /// The first so many of the series that were wanted, sorted.

@@ -17,6 +17,15 @@ withPage({ httpCredentials: { username: "", password: given.token } }, {
     await page.click("#running summary");
   },
 
+  async "a first call that keeps retrying is stuck too, since its caller used to end"() {
+    const verdicts = await page.evaluate(() => {
+      const tries = { path: ["request", "retry", "try"], count: 9, sum: 9e6 };
+      const total = [{ path: ["request"], count: 5, sum: 5e6, oldest: 9e9 }, { path: ["request", "retry"], count: 0, oldest: 8e9 }, tries];
+      return runningCalls({ total, recent: [tries] }).map((call) => [call.path.at(-1), call.looksStuck]);
+    });
+    assert.deepEqual(verdicts, [["request", false], ["retry", true]]);
+  },
+
   async "the table sorts by own and by total time"() {
     await sees("#heaviest", "80 % in charge itself");
     assert.deepEqual((await names()).slice(0, 3), ["charge", "load", "lock"]);
@@ -89,5 +98,10 @@ withPage({ httpCredentials: { username: "", password: given.token } }, {
     assert.deepEqual((await boxes("html, #functions td, #functions th")).filter((box) => !box.fits), []);
     assert.deepEqual((await boxes("tbody tr, .leaf, summary")).filter((box) => box.height < 40), []);
     assert.ok((await boxes("tbody tr")).every((box) => box.height < 200));
+    await page.click("tr:has-text('checkout')");
+    await sees("#callees");
+    await page.fill("#search", "charge");
+    await sees("#matched", "1 series found");
+    assert.ok((await page.locator(".leaf").boundingBox()).y < 400, "what a search finds is right below it");
   },
 });

@@ -51,7 +51,7 @@ pub(super) fn all_beans(context: &Context, domain: &str) -> Beans {
 }
 
 /// Runs the application's code, whose panic must fail one request and no more.
-fn guarded<T>(run: impl FnOnce() -> T) -> Result<T, Failure> {
+fn catching_panics<T>(run: impl FnOnce() -> T) -> Result<T, Failure> {
     catch_unwind(AssertUnwindSafe(run)).map_err(|_| Failure::failed("the object's code panicked"))
 }
 
@@ -84,7 +84,7 @@ impl Bean {
             .iter()
             .find(|a| a.name == attribute)
         {
-            Some(found) => guarded(|| from_datum(&(found.get)())),
+            Some(found) => catching_panics(|| from_datum(&(found.get)())),
             None => Err(Failure::no_attribute(format!(
                 "there is no attribute {attribute:?}"
             ))),
@@ -101,7 +101,7 @@ impl Bean {
         let set = found.and_then(|found| found.set.as_ref());
         let set =
             set.ok_or_else(|| Failure::no_attribute(format!("{attribute:?} is read-only")))?;
-        guarded(|| set(value))??;
+        catching_panics(|| set(value))??;
         Ok(previous)
     }
 
@@ -127,7 +127,7 @@ impl Bean {
             let why = format!("{wanted} takes {takes} argument(s), and {given} were given");
             return Err(Failure::illegal(why));
         }
-        Ok(from_datum(&guarded(|| operation.call(arguments))??))
+        Ok(from_datum(&catching_panics(|| operation.call(arguments))??))
     }
 
     /// What `list` says about it.

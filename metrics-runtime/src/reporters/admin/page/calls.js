@@ -32,14 +32,17 @@ function runningCalls({ total, recent }) {
   const oldestCallee = new Map();
   for (const call of calls) for (const key of callerKeys(call.path)) if (!oldestCallee.has(key)) oldestCallee.set(key, call.oldest);
   const withActiveCallees = new Set([...calls, ...recent].flatMap((row) => callerKeys(row.path)));
+  const means = new Map(total.filter((row) => row.count).map((row) => [pathKey(row.path), Number(row.sum) / Number(row.count)]));
 
   return calls.map((call) => {
-    const mean = call.count ? Number(call.sum) / Number(call.count) : null;
+    const mean = means.get(pathKey(call.path));
+    // A function's first call is judged by the nearest caller that has ever ended.
+    const usual = mean ?? callerKeys(call.path).map((key) => means.get(key)).findLast((known) => known != null);
     const waitsForCallee = oldestCallee.get(pathKey(call.path)) >= call.oldest / 2;
     // Such as `main`, or a loop that accepts connections.
-    const lastsByDesign = mean == null && withActiveCallees.has(pathKey(call.path));
+    const lastsByDesign = usual == null && withActiveCallees.has(pathKey(call.path));
     const isLong = call.oldest >= LONG_NANOS && !waitsForCallee && !lastsByDesign;
-    return { ...call, mean, isLong, looksStuck: isLong && mean != null && call.oldest > STUCK_FACTOR * mean };
+    return { ...call, mean, isLong, looksStuck: isLong && usual != null && call.oldest > STUCK_FACTOR * usual };
   });
 }
 
@@ -109,5 +112,5 @@ function neighbourPanels(series, paths) {
     html("h3", {}, title, labelTexts(series.labels).length > 0 && html("span", { class: "quiet" }, " (all labels together)")),
     rows.length ? rows.slice(0, MAX_NEIGHBOURS).map(row) : html("div", { class: "row quiet" }, "no measured function"),
     rows.length > MAX_NEIGHBOURS && note(`and ${exact(rows.length - MAX_NEIGHBOURS)} more, in the flame graph`));
-  return html("div", { class: "panels", "data-key": "neighbours" }, panel("callers", "Called by", callers), panel("callees", "Calls", callees));
+  return html("div", { class: "panels", "data-key": "neighbours" }, panel("callers", "Callers", callers), panel("callees", "Callees", callees));
 }

@@ -57,7 +57,6 @@ function draw() {
   const { poll } = watched;
   const { program, pid, host, time_ms, started_ms } = poll.info;
   document.title = `${poll.alarms.length ? `(${poll.alarms.length} firing) ` : ""}${program ?? ""} · metertree`;
-  document.body.classList.toggle("searching", Boolean(address().search) && !address().series);
   redraw(byId("process"), [`${program ?? "process"} · pid ${pid} · ${host} · up ${wholeSeconds(time_ms - started_ms)}`]);
   redraw(byId("tree"), seriesTree(poll));
   redraw(byId("main"), [alarmList(poll), runningCard(poll), periodSwitch(poll), seriesCard(), flameCard(poll), functionsCard(poll)]);
@@ -75,6 +74,7 @@ function choose(changes) {
 
 function addressChanged() {
   if (byId("search").value !== address().search) byId("search").value = address().search;
+  document.body.classList.toggle("searching", Boolean(address().search) && !address().series);
   table.isPointedAt = false;
   choose({});
   byId("series")?.scrollIntoView({ block: "start" });
@@ -83,6 +83,7 @@ function addressChanged() {
 
 byId("search").addEventListener("input", (event) => {
   history.replaceState(null, "", linkWith({ search: event.target.value }));
+  document.body.classList.toggle("searching", Boolean(event.target.value));
   choices.opened.clear();
   refresh();
 });
