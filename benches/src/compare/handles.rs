@@ -7,7 +7,7 @@ use std::hint::black_box;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use metertree::{Counter, Family, Spec, timed};
+use metertree::{Counter, Family, Metrics, Spec, Static, timed};
 use metriken::ShardedCounterHistogram;
 use opentelemetry::KeyValue;
 use opentelemetry::metrics::Meter;
@@ -84,6 +84,35 @@ pub fn counters(otel: &Meter) {
                 |counter| counter.add(1),
             ),
         )
+        .run();
+}
+
+#[derive(Metrics)]
+struct Fields {
+    hits: Counter,
+    #[metric(labels(route))]
+    puts: Family<Counter>,
+}
+
+pub fn statics() {
+    static HITS: Static<Counter> = Static::new("static.hits");
+    static PUTS: Static<Family<Counter>> = Static::new("static.puts");
+    let key = routes();
+    Case::new("Counter in a static", &[1, 2])
+        .add("`Static`", |_| called("", |_| HITS.inc()))
+        .add("a derived struct's field", |_| {
+            called("", |_| Fields::global().hits.inc())
+        })
+        .target(1.2, Some(1.2))
+        .run();
+    Case::new("Family in a static", &[1, 2])
+        .add("`Static`", |number| {
+            called(key(number), |key| PUTS.with(key).inc())
+        })
+        .add("a derived struct's field", |number| {
+            called(key(number), |key| Fields::global().puts.with(key).inc())
+        })
+        .target(1.2, Some(1.2))
         .run();
 }
 

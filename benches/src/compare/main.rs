@@ -31,6 +31,7 @@ fn main() {
     upkeep.run_upkeep();
     functions::metered();
     handles::counters(&otel);
+    handles::statics();
     handles::histogram(&otel);
     upkeep.run_upkeep();
     handles::many_histograms();

@@ -3,24 +3,41 @@
 //! A user announces the entry in a word of its own thread's, then checks that the entry is live. A
 //! remover marks the entry dead, then looks for announcements. With a full fence between the two
 //! steps on both sides, at least one of them sees the other.
+//!
+//! A thread has eight such words. Where it may hold many more pins than that, as it does of calls in
+//! flight, it announces them in the entry's [`PinCount`] instead.
 
 use super::distribution::record_postponed;
+#[cfg(not(all(test, metertree_loom)))]
+use super::sum::SumCell;
 use super::thread::{self, TABLES};
 use crate::sync::modelled::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::sync::modelled::{AtomicU32, AtomicUsize, essential_fence};
+#[cfg(all(test, metertree_loom))]
+use loom_tests::SumCell;
 
 const LIVE: u32 = 1 << 31;
 
 /// Whether an entry is live, and how many users found no word of their own to announce it in.
 pub(crate) struct Lease(AtomicU32);
 
-/// While it exists the entry stays what it was. It may move to another thread.
-pub(crate) struct Pin<'a>(Announcement<'a>);
-
-enum Announcement<'a> {
-    Own(&'a AtomicUsize),
-    Shared(&'a Lease),
+/// Where a user announces an entry. A pin is a reference to one, and may move to another thread.
+pub(crate) enum Hazard {
+    /// One of a thread's own: the address of the entry's lease, or zero.
+    Word(AtomicUsize),
+    /// One entry's own.
+    Count(PinCount),
+    /// The count in the lease itself, which all threads share.
+    Shared,
 }
+
+/// The pins of one entry, in a word for each thread.
+pub(crate) struct PinCount {
+    taken: SumCell,
+    dropped: SumCell,
+}
+
+static SHARED: Hazard = Hazard::Shared;
 
 impl Lease {
     /// A lease that refuses pins until it is opened.
@@ -43,38 +60,78 @@ impl Lease {
         self.0.load(Acquire) & LIVE != 0
     }
 
+    /// The entry stays what it is until the result is given to [`unpin`](Self::unpin).
     #[inline(always)]
-    pub(crate) fn pin(&self) -> Option<Pin<'_>> {
-        let words = match thread::table() {
-            Some(table) => &table.hazards[..],
-            None => first_words(),
-        };
-        self.pin_with(words)
+    pub(crate) fn pin(&self) -> Option<&'static Hazard> {
+        match thread::table() {
+            Some(table) if self.announce(&table.hazards[0]) => self.confirm(&table.hazards[0]),
+            _ => self.pin_slowly(),
+        }
     }
 
-    #[inline(always)]
-    fn pin_with<'a>(&'a self, words: &'a [AtomicUsize]) -> Option<Pin<'a>> {
-        // Only the owner fills a word, so one that it sees empty stays empty. Acquire and release
-        // pass on the writes of a pin that another thread dropped.
-        let pin = Pin(match words.iter().find(|word| word.load(Acquire) == 0) {
-            Some(word) => {
-                word.store(self.address(), Release);
-                Announcement::Own(word)
-            }
-            None => {
-                self.0.fetch_add(1, Relaxed);
-                Announcement::Shared(self)
-            }
-        });
-        essential_fence("announce", SeqCst);
-        self.is_live().then_some(pin)
+    #[cold]
+    #[inline(never)]
+    fn pin_slowly(&self) -> Option<&'static Hazard> {
+        if thread::table().is_none() && thread::with_own_table(|_| {}) {
+            record_postponed();
+        }
+        let mut own = thread::table().into_iter().flat_map(|table| &table.hazards);
+        let free = own.find(|hazard| self.announce(hazard));
+        self.confirm(free.unwrap_or_else(|| self.pin_again()))
+    }
+
+    /// Like `pin`, with the entry's own count.
+    #[inline(never)]
+    pub(crate) fn pin_in<'a>(&self, count: &'a Hazard) -> Option<&'a Hazard> {
+        if let Hazard::Count(count) = count {
+            count.taken.add(1);
+        }
+        self.confirm(count)
     }
 
     /// Another pin for a caller who has one, even if the lease was revoked since. Whoever finds
     /// the first pin gone will find this one.
-    pub(crate) fn pin_again(&self) -> Pin<'_> {
+    pub(crate) fn pin_again(&self) -> &'static Hazard {
         self.0.fetch_add(1, Relaxed);
-        Pin(Announcement::Shared(self))
+        &SHARED
+    }
+
+    #[inline(always)]
+    pub(crate) fn unpin(&self, pin: &Hazard) {
+        match pin {
+            Hazard::Word(word) => word.store(0, Release),
+            _ => self.unpin_slowly(pin),
+        }
+    }
+
+    #[inline(never)]
+    fn unpin_slowly(&self, pin: &Hazard) {
+        if let Hazard::Count(count) = pin {
+            essential_fence("drop", Release);
+            count.dropped.add(1);
+        } else {
+            self.0.fetch_sub(1, Release);
+        }
+    }
+
+    /// Returns whether the word was free.
+    #[inline(always)]
+    fn announce(&self, own: &Hazard) -> bool {
+        // Only the owner fills a word, so one that it sees empty stays empty. Acquire and release
+        // pass on the writes of a pin that another thread dropped.
+        let free = own.word().filter(|word| word.load(Acquire) == 0);
+        free.map(|word| word.store(self.address(), Release))
+            .is_some()
+    }
+
+    #[inline(always)]
+    fn confirm<'a>(&self, pin: &'a Hazard) -> Option<&'a Hazard> {
+        essential_fence("announce", SeqCst);
+        if self.is_live() {
+            return Some(pin);
+        }
+        self.unpin(pin);
+        None
     }
 
     #[inline(always)]
@@ -83,23 +140,34 @@ impl Lease {
     }
 }
 
-#[cold]
-fn first_words() -> &'static [AtomicUsize] {
-    if thread::with_own_table(|_| {}) {
-        record_postponed();
+impl Hazard {
+    pub(super) fn free_word() -> Self {
+        Self::Word(AtomicUsize::new(0))
     }
-    thread::table().map_or(&[], |table| &table.hazards)
+
+    pub(crate) fn count() -> Self {
+        Self::Count(PinCount {
+            taken: SumCell::new(),
+            dropped: SumCell::new(),
+        })
+    }
+
+    #[inline(always)]
+    fn word(&self) -> Option<&AtomicUsize> {
+        match self {
+            Self::Word(word) => Some(word),
+            Self::Count(_) | Self::Shared => None,
+        }
+    }
 }
 
-impl Drop for Pin<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        match self.0 {
-            Announcement::Own(word) => word.store(0, Release),
-            Announcement::Shared(lease) => {
-                lease.0.fetch_sub(1, Release);
-            }
-        }
+impl PinCount {
+    /// Whoever sees a pin dropped also sees it taken. So with the drops read first, the two are equal
+    /// only if every pin that was seen is gone.
+    fn is_zero(&self) -> bool {
+        let dropped = self.dropped.total();
+        essential_fence("dropped", Acquire);
+        self.taken.total() == dropped
     }
 }
 
@@ -112,10 +180,11 @@ impl Hazards {
         Self::among(|| TABLES.iter().flat_map(|table| &table.hazards))
     }
 
-    fn among<'a, I: Iterator<Item = &'a AtomicUsize>>(words: impl FnOnce() -> I) -> Self {
+    fn among<'a, I: Iterator<Item = &'a Hazard>>(words: impl FnOnce() -> I) -> Self {
         essential_fence("scan", SeqCst);
         Self(
             words()
+                .filter_map(Hazard::word)
                 .map(|word| word.load(Acquire))
                 .filter(|address| *address != 0)
                 .collect(),
@@ -123,51 +192,111 @@ impl Hazards {
     }
 
     /// Whether the entry is pinned. If not, all writes through it are visible and no more will come.
-    pub(crate) fn pin(&self, lease: &Lease) -> bool {
-        lease.0.load(Acquire) != 0 || self.0.contains(&lease.address())
+    pub(crate) fn pin(&self, lease: &Lease, count: Option<&Hazard>) -> bool {
+        // The lease comes last: a pin that is gone may have left a duplicate there.
+        self.0.contains(&lease.address())
+            || matches!(count, Some(Hazard::Count(count)) if !count.is_zero())
+            || lease.0.load(Acquire) != 0
     }
 }
 
 #[cfg(all(test, metertree_loom))]
 mod loom_tests {
+    use std::cell::Cell;
+
     use loom::sync::Arc;
 
     use super::*;
-    use crate::sync::modelled::check;
+    use crate::sync::modelled::{AtomicU64, check};
+
+    /// Like the real one, a word for each thread that is written with a plain store.
+    pub(super) struct SumCell([AtomicU64; 2]);
+
+    loom::thread_local!(static THREAD: Cell<usize> = Cell::new(0));
+
+    impl SumCell {
+        pub(super) fn new() -> Self {
+            Self([0, 0].map(AtomicU64::new))
+        }
+
+        pub(super) fn add(&self, amount: u64) {
+            let word = &self.0[THREAD.with(Cell::get)];
+            word.store(word.load(Relaxed) + amount, Relaxed);
+        }
+
+        pub(super) fn total(&self) -> u64 {
+            self.0.iter().map(|word| word.load(Relaxed)).sum()
+        }
+    }
+
+    struct Entry {
+        lease: Lease,
+        words: [Hazard; 1],
+        count: Hazard,
+        value: AtomicUsize,
+    }
+
+    type WayToPin = fn(&Entry) -> Option<&Hazard>;
+
+    const OWN: WayToPin = |entry| {
+        assert!(entry.lease.announce(&entry.words[0]));
+        entry.lease.confirm(&entry.words[0])
+    };
+    const IN_LEASE: WayToPin = |entry| entry.lease.confirm(entry.lease.pin_again());
+    const COUNTED: WayToPin = |entry| entry.lease.pin_in(&entry.count);
+    const DUPLICATE: WayToPin = |entry| {
+        let (first, second) = (COUNTED(entry)?, entry.lease.pin_again());
+        entry.lease.unpin(first);
+        Some(second)
+    };
 
     /// One thread writes through a pin while another removes the entry and takes its last value.
-    fn removal(own_words: usize) {
-        let words: Vec<_> = (0..own_words).map(|_| AtomicUsize::new(0)).collect();
-        let shared = Arc::new((Lease::new(), words, AtomicUsize::new(0)));
-        shared.0.open();
+    /// The remover has had a pin too, so that the count is spread over two threads.
+    fn removal(pin: WayToPin) {
+        let entry = Arc::new(Entry {
+            lease: Lease::new(),
+            words: [Hazard::free_word()],
+            count: Hazard::count(),
+            value: AtomicUsize::new(0),
+        });
+        entry.lease.open();
+        entry.lease.unpin(COUNTED(&entry).unwrap());
         let user = loom::thread::spawn({
-            let shared = shared.clone();
+            let entry = entry.clone();
             move || {
-                let (lease, words, count) = &*shared;
-                if let Some(_pin) = lease.pin_with(words) {
-                    count.store(1, Relaxed);
+                THREAD.with(|thread| thread.set(1));
+                if let Some(pin) = pin(&entry) {
+                    entry.value.store(1, Relaxed);
+                    entry.lease.unpin(pin);
                 }
             }
         });
-        let (lease, words, count) = &*shared;
-        lease.revoke();
-        let last = (!Hazards::among(|| words.iter()).pin(lease)).then(|| count.load(Relaxed));
+        entry.lease.revoke();
+        let pinned = Hazards::among(|| entry.words.iter()).pin(&entry.lease, Some(&entry.count));
+        let last = (!pinned).then(|| entry.value.load(Relaxed));
         user.join().unwrap();
         assert!(
-            last.is_none_or(|last| last == count.load(Relaxed)),
+            last.is_none_or(|last| last == entry.value.load(Relaxed)),
             "no write follows the last read"
         );
     }
 
     #[test]
     fn a_removed_entry_gets_no_more_writes() {
-        check("", || removal(1));
-        check("", || removal(0));
+        for pin in [OWN, IN_LEASE, COUNTED, DUPLICATE] {
+            check("", move || removal(pin));
+        }
     }
 
     #[test]
     #[should_panic = "no write follows the last read"]
     fn pinning_fails_without_the_fence() {
-        check("announce", || removal(1));
+        check("announce", || removal(OWN));
+    }
+
+    #[test]
+    #[should_panic = "no write follows the last read"]
+    fn counting_fails_without_the_release_of_a_drop() {
+        check("drop", || removal(COUNTED));
     }
 }

@@ -25,7 +25,7 @@ pub(crate) use call::{Finished, Polled};
 pub(crate) use distribution::{
     DistributionAddress, DistributionCell, WaitBudget, count_dropped_event, take_dropped_events,
 };
-pub(crate) use hazard::{Hazards, Lease, Pin};
+pub(crate) use hazard::{Hazard, Hazards, Lease};
 pub(crate) use level::{LevelCell, Number};
 pub(crate) use pair::{BalanceCell, PairCell};
 pub(crate) use slowest::Details;

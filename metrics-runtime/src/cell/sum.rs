@@ -185,7 +185,6 @@ impl<W: Word> SumCell<W> {
         try_add::<W>(self.id, amount)
     }
 
-    #[cfg(any(feature = "oal", test))]
     #[inline(always)]
     pub(crate) fn add(&self, amount: W::Value) {
         if !self.try_add(amount) {

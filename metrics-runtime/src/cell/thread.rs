@@ -8,11 +8,11 @@ use once_cell::race::OnceRef;
 use portable_atomic::{AtomicU64, AtomicU128};
 
 use super::chain::{Chain, Link, Linked};
+use super::hazard::Hazard;
 use super::slot::Slot;
 use super::sum::Page;
 use super::tree::{Edges, Frame, Node, Pool};
 use crate::sync::ReentryGuard;
-use crate::sync::modelled::AtomicUsize;
 
 /// Finds a thread's pages by number. It grows by being replaced with a longer copy.
 pub(super) type Directory<P> = &'static [OnceRef<'static, P>];
@@ -38,7 +38,7 @@ const NO_PAGES: Directories = Directories {
 /// A thread's storage. It outlives the thread, and the next new thread takes it over.
 #[repr(C, align(64))]
 pub(super) struct Table {
-    pub(super) hazards: [AtomicUsize; 8],
+    pub(super) hazards: [Hazard; 8],
     pub(super) nodes: Chain<Node>,
     pub(super) tickets: Pool,
     owned: AtomicBool,
@@ -62,7 +62,7 @@ impl Table {
         };
         TABLES.iter().find(claim).unwrap_or_else(|| {
             TABLES.append(Table {
-                hazards: std::array::from_fn(|_| AtomicUsize::new(0)),
+                hazards: std::array::from_fn(|_| Hazard::free_word()),
                 nodes: Chain::new(),
                 tickets: Pool::new(),
                 owned: AtomicBool::new(true),

@@ -67,6 +67,18 @@ impl<M: FamilyMetric, const N: usize> Family<M, N> {
         key.__with_values(|key| self.0.remove(&key))
     }
 
+    /// The series that differs from `member` in the values of its `last` labels. If the family is
+    /// full, only those overflow.
+    pub(crate) fn relabelled(&self, member: &Member<'_, M>, last: &[&str]) -> Member<'_, M> {
+        let kept = N - last.len();
+        member.0.with_key(|key: [&str; N]| {
+            let mut key = key;
+            key[kept..].copy_from_slice(last);
+            let found = self.0.table.find(&key);
+            Member(found.unwrap_or_else(|| self.0.find_or_overflow_after(kept, &mut key)))
+        })
+    }
+
     /// Removes every series in which `label` has this value, and returns how many there were.
     pub fn remove_where(&self, label: &str, value: &str) -> usize {
         let matches = |member: &M| {
@@ -128,11 +140,6 @@ impl<M, const N: usize> fmt::Debug for Family<M, N> {
 }
 
 impl<'a, M> Member<'a, M> {
-    /// Shows the `N` label values that it is counted under, without allocating.
-    pub(crate) fn with_key<const N: usize, R>(&self, look: impl FnOnce([&str; N]) -> R) -> R {
-        self.0.with_key(look)
-    }
-
     /// Not `Clone`, so that `member.clone()` gives an owned handle.
     pub(crate) fn duplicate(&self) -> Member<'a, M> {
         Member(self.0.clone())

@@ -1,7 +1,8 @@
 //! Label values as pairs of words, so that a key can be rewritten while others compare against it.
 //!
-//! A value of up to 15 bytes is one pair: its bytes, padded with zeros, and its length in the last
-//! byte. A longer one has a pair with its length and a mark in that byte, and then its bytes.
+//! A pair holds 15 bytes of a value and a mark. The mark is `MORE`, or in the value's last pair the
+//! number of bytes that were left. A value of one pair is padded with zeros. In a longer one the last
+//! pair holds the last 15 bytes, some of them again, which spares a copy of varying length.
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,25 +13,40 @@ use crate::id::text::{self, MAX_TEXT_BYTES};
 
 type Pair = [u64; 2];
 
-const PAIR_BYTES: usize = 16;
-const LONG: u64 = 0xFF << 56;
+const TEXT_BYTES: usize = 15;
+const MARK_SHIFT: u32 = 56;
+const MORE: u8 = u8::MAX;
 
 /// Stops at the first pair for which `visit` is false, and returns whether there was none.
 #[inline(always)]
 fn all_pairs(key: &[&str], mut visit: impl FnMut(Pair) -> bool) -> bool {
     for value in key {
-        let goes_on = if value.len() < PAIR_BYTES {
-            visit(short(value.as_bytes()))
+        let mut rest = value.as_bytes();
+        let last = if let Some(start) = rest.first_chunk() {
+            if !visit(followed(start)) {
+                return false;
+            }
+            let mut end = rest;
+            rest = &rest[TEXT_BYTES..];
+            // Kept apart, so that the usual values meet no loop.
+            if rest.len() > TEXT_BYTES {
+                end = text::cut(value).as_bytes();
+                rest = &end[TEXT_BYTES..];
+                while let Some(middle) = rest.first_chunk() {
+                    if !visit(followed(middle)) {
+                        return false;
+                    }
+                    rest = &rest[TEXT_BYTES..];
+                }
+            }
+            split(
+                end.last_chunk()
+                    .map_or(0, |end| u128::from_le_bytes(*end) >> 8),
+            )
         } else {
-            let bytes = text::cut(value).as_bytes();
-            let (whole, rest) = bytes.as_chunks();
-            visit([bytes.len() as u64, LONG])
-                && whole
-                    .iter()
-                    .all(|bytes| visit(split(u128::from_le_bytes(*bytes))))
-                && (rest.is_empty() || visit(short(rest)))
+            padded(rest)
         };
-        if !goes_on {
+        if !visit([last[0], last[1] | (rest.len() as u64) << MARK_SHIFT]) {
             return false;
         }
     }
@@ -42,30 +58,30 @@ fn split(pair: u128) -> Pair {
     [pair as u64, (pair >> 64) as u64]
 }
 
-/// Uses overlapping reads rather than a copy of varying length.
+/// A pair that is not the value's last. Its mark covers the sixteenth byte.
 #[inline(always)]
-fn short(bytes: &[u8]) -> Pair {
+fn followed(bytes: &[u8; 16]) -> Pair {
+    let [low, high] = split(u128::from_le_bytes(*bytes));
+    [low, high | u64::from(MORE) << MARK_SHIFT]
+}
+
+/// At most 15 bytes, by overlapping reads.
+#[inline(always)]
+fn padded(bytes: &[u8]) -> Pair {
     let len = bytes.len();
-    let length = (len as u64) << 56;
     if let (Some(low), Some(high)) = (bytes.first_chunk(), bytes.last_chunk()) {
-        return [
-            u64::from_le_bytes(*low),
-            u64::from_le_bytes(*high) >> 8 >> (8 * (15 - len)) | length,
-        ];
+        let [low, high] = [low, high].map(|half| u64::from_le_bytes(*half));
+        return [low, high >> 8 >> (8 * (TEXT_BYTES - len))];
     }
     if let (Some(low), Some(high)) = (bytes.first_chunk(), bytes.last_chunk()) {
         let [low, high] = [low, high].map(|half| u64::from(u32::from_le_bytes(*half)));
-        return [low | high << (8 * (len - 4)), length];
+        return [low | high << (8 * (len - 4)), 0];
     }
     let byte = |at: usize| u64::from(bytes[at]) << (8 * at);
-    [
-        if len == 0 {
-            0
-        } else {
-            byte(0) | byte(len / 2) | byte(len - 1)
-        },
-        length,
-    ]
+    match len {
+        0 => [0, 0],
+        _ => [byte(0) | byte(len / 2) | byte(len - 1), 0],
+    }
 }
 
 /// Random for each table, so that nobody can prepare colliding label values.
@@ -92,14 +108,11 @@ impl Seed {
 
 type StoredPair = [AtomicU64; 2];
 
-/// The usual key, one short value, needs nothing beyond `first`.
-pub(super) struct StoredKey {
-    first: StoredPair,
-    rest: Option<Box<Rest>>,
+pub(super) enum StoredKey {
+    /// One short value needs no allocation of its own.
+    Short([StoredPair; 1]),
+    Long(Box<[StoredPair]>),
 }
-
-/// Behind a thin pointer, which keeps every entry smaller.
-struct Rest(Box<[StoredPair]>);
 
 impl StoredKey {
     /// In pairs. Rounded up, so that the storage of removed keys fits later ones.
@@ -113,15 +126,14 @@ impl StoredKey {
     }
 
     pub(super) fn with_capacity(pairs: usize) -> Self {
-        let rest = || Box::new(Rest((1..pairs).map(|_| StoredPair::default()).collect()));
-        Self {
-            first: StoredPair::default(),
-            rest: (pairs > 1).then(rest),
+        match pairs {
+            1 => Self::Short(Default::default()),
+            _ => Self::Long((0..pairs).map(|_| StoredPair::default()).collect()),
         }
     }
 
     pub(super) fn capacity(&self) -> usize {
-        1 + self.rest.as_ref().map_or(0, |rest| rest.0.len())
+        self.pairs().len()
     }
 
     pub(super) fn set(&self, key: &[&str]) {
@@ -142,45 +154,36 @@ impl StoredKey {
 
     /// Decodes it on the stack.
     pub(super) fn with_values<const N: usize, T>(&self, look: impl FnOnce([&str; N]) -> T) -> T {
-        let stored = (0..).map_while(|at| self.pair(at));
-        let mut pairs = stored.map(|pair| {
-            u128::from(pair[0].load(Relaxed)) | u128::from(pair[1].load(Relaxed)) << 64
+        let mut pairs = self.pairs().iter().map(|[low, high]| {
+            (u128::from(low.load(Relaxed)) | u128::from(high.load(Relaxed)) << 64).to_le_bytes()
         });
         let mut buffers = [[0; MAX_TEXT_BYTES]; N];
         look(buffers.each_mut().map(|buffer| {
-            let first = pairs.next().unwrap_or(0);
-            let chunks = buffer.as_chunks_mut().0;
-            let len = if let [len, LONG] = split(first) {
-                let used = chunks.iter_mut().take((len as usize).div_ceil(PAIR_BYTES));
-                used.zip(&mut pairs)
-                    .for_each(|(chunk, pair)| *chunk = pair.to_le_bytes());
-                len as usize
-            } else {
-                chunks[0] = first.to_le_bytes();
-                chunks[0][PAIR_BYTES - 1].into()
-            };
-            buffer
-                .get(..len)
-                .and_then(|bytes| std::str::from_utf8(bytes).ok())
-                .unwrap_or_default()
+            let mut len = 0;
+            for [bytes @ .., mark] in &mut pairs {
+                len += usize::from(mark).min(TEXT_BYTES);
+                buffer[len.saturating_sub(TEXT_BYTES)..][..TEXT_BYTES].copy_from_slice(&bytes);
+                if mark != MORE {
+                    break;
+                }
+            }
+            str::from_utf8(&buffer[..len]).unwrap_or_default()
         }))
     }
 
     #[inline(always)]
     fn zip(&self, key: &[&str], mut visit: impl FnMut(&StoredPair, Pair) -> bool) -> bool {
-        let mut next = 0;
+        let mut stored = self.pairs().iter();
         all_pairs(key, |pair| {
-            next += 1;
-            self.pair(next - 1)
-                .is_some_and(|stored| visit(stored, pair))
+            stored.next().is_some_and(|stored| visit(stored, pair))
         })
     }
 
     #[inline(always)]
-    fn pair(&self, at: usize) -> Option<&StoredPair> {
-        match at {
-            0 => Some(&self.first),
-            _ => self.rest.as_ref()?.0.get(at - 1),
+    fn pairs(&self) -> &[StoredPair] {
+        match self {
+            Self::Short(pair) => pair,
+            Self::Long(pairs) => pairs,
         }
     }
 }

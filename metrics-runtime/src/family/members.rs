@@ -9,7 +9,7 @@ use super::table::{self, Lookup, Pinned, Table};
 use crate::cell::WaitBudget;
 use crate::clock::Moment;
 use crate::id::text::OVERFLOW;
-use crate::id::{Descriptor, SeriesId};
+use crate::id::{Descriptor, Kind, SeriesId};
 use crate::metric::Recorder;
 use crate::registry::{Entry, LiveSeries, Maintenance, Problem, Registry, WeakRegistry};
 use crate::sync::{Lock, is_reentrant};
@@ -25,19 +25,29 @@ pub(super) struct Members<M> {
     itself: Weak<Self>,
     maintenance_added: AtomicBool,
     warned: AtomicBool,
+    overflow_shown: AtomicBool,
 }
 
 impl<M: Recorder> Members<M> {
     pub(super) fn new(descriptor: &Arc<Descriptor>) -> Arc<Self> {
         let options = descriptor.options();
+        let limit = options.max_series.unwrap_or(DEFAULT_MAX_SERIES);
+        // A program has no handle to a function's family, so only expiry removes its keys. Each
+        // call in flight holds one.
+        let table = match (M::KIND, options.expire_after) {
+            (Kind::Function, None) => Table::permanent(limit),
+            (Kind::Function, Some(_)) => Table::for_many_pins(limit),
+            _ => Table::new(limit),
+        };
         Arc::new_cyclic(|itself| Self {
-            table: Table::new(options.max_series.unwrap_or(DEFAULT_MAX_SERIES)),
+            table,
             overflow: table::Entry::fixed(M::detached(options), &overflow_key(descriptor)),
             descriptor: descriptor.clone(),
             registry: Lock::new(None),
             itself: itself.clone(),
             maintenance_added: AtomicBool::new(false),
             warned: AtomicBool::new(false),
+            overflow_shown: AtomicBool::new(false),
         })
     }
 
@@ -49,24 +59,60 @@ impl<M: Recorder> Members<M> {
     #[cold]
     #[inline(never)]
     pub(super) fn find_slowly(&self, key: &[&str]) -> Pinned<'_, M> {
-        if key.iter().all(|value| *value == OVERFLOW) {
-            return self.overflow();
+        self.within_limit(key)
+            .unwrap_or_else(|| self.shown_overflow())
+    }
+
+    /// For a key whose first `kept` values are those of a series. If there is no room for it, only
+    /// its other values overflow. That takes at most one more series for each within the limit.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn find_or_overflow_after(&self, kept: usize, key: &mut [&str]) -> Pinned<'_, M> {
+        if let Some(member) = self.within_limit(key) {
+            return member;
         }
-        let bind = |member: &M| {
-            if let Some(registry) = self.registry() {
-                registry.attach(
-                    member.handle().series(),
-                    SeriesId::new(self.descriptor.clone(), key),
-                );
+        key[kept..].fill(OVERFLOW);
+        if is_overflow(key) {
+            return self.shown_overflow();
+        }
+        let insert = || {
+            let (create, bind) = (|| self.create(), |member: &M| self.bind(member, key));
+            match self.table.find_or_insert_beyond_limit(key, create, bind) {
+                Lookup::Found(member) => member,
+                Lookup::Full | Lookup::Busy => self.shown_overflow(),
             }
         };
-        match self
-            .table
-            .find_or_insert(key, || M::detached(self.descriptor.options()), bind)
-        {
-            Lookup::Found(member) => return member,
+        self.table.find(key).unwrap_or_else(insert)
+    }
+
+    fn within_limit(&self, key: &[&str]) -> Option<Pinned<'_, M>> {
+        if is_overflow(key) {
+            return None;
+        }
+        let (create, bind) = (|| self.create(), |member: &M| self.bind(member, key));
+        match self.table.find_or_insert(key, create, bind) {
+            Lookup::Found(member) => return Some(member),
             Lookup::Full => self.warn_once(),
             Lookup::Busy => {}
+        }
+        None
+    }
+
+    fn create(&self) -> M {
+        M::detached(self.descriptor.options())
+    }
+
+    fn bind(&self, member: &M, key: &[&str]) {
+        if let Some(registry) = self.registry() {
+            let id = SeriesId::new(self.descriptor.clone(), key);
+            registry.attach(member.handle().series(), id);
+        }
+    }
+
+    /// Like any other series, it is reported from its first lookup: a call may be long in ending.
+    fn shown_overflow(&self) -> Pinned<'_, M> {
+        if is_first_time(&self.overflow_shown) {
+            self.overflow().handle().show();
         }
         self.overflow()
     }
@@ -110,7 +156,7 @@ impl<M: Recorder> Members<M> {
     }
 
     fn warn_once(&self) {
-        if self.warned.load(Relaxed) || is_reentrant() || self.warned.swap(true, Relaxed) {
+        if !is_first_time(&self.warned) {
             return;
         }
         let Some(registry) = self.registry() else {
@@ -126,6 +172,15 @@ impl<M: Recorder> Members<M> {
             )
         });
     }
+}
+
+/// True once, for a thread that may take a lock.
+fn is_first_time(done: &AtomicBool) -> bool {
+    !done.load(Relaxed) && !is_reentrant() && !done.swap(true, Relaxed)
+}
+
+fn is_overflow(key: &[&str]) -> bool {
+    key.iter().all(|value| *value == OVERFLOW)
 }
 
 fn overflow_key(descriptor: &Descriptor) -> Vec<&'static str> {

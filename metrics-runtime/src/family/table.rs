@@ -9,11 +9,12 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use once_cell::race::OnceBox;
+use once_cell::sync::OnceCell;
 
 use super::index::Index;
 use super::key::{Seed, StoredKey};
 use super::version::Version;
-use crate::cell::{Hazards, Lease, Pin};
+use crate::cell::{Hazard, Hazards, Lease};
 use crate::sync::{Lock, Segments, is_reentrant};
 
 pub(crate) struct Table<T> {
@@ -23,6 +24,16 @@ pub(crate) struct Table<T> {
     entries: Segments<OnceBox<Entry<T>>>,
     ledger: Lock<Ledger>,
     limit: usize,
+    pinning: Pinning,
+}
+
+/// How a lookup keeps its entry from being reused.
+enum Pinning {
+    /// No key is ever removed, which spares each lookup a fence.
+    Needless,
+    Announced,
+    /// By entry number.
+    Counted(Box<Segments<OnceCell<Hazard>>>),
 }
 
 #[derive(Default)]
@@ -45,8 +56,8 @@ pub(crate) struct Entry<T> {
 /// An entry that keeps its key for as long as this exists.
 pub(crate) struct Pinned<'a, T> {
     entry: &'a Entry<T>,
-    /// None for an entry outside any table.
-    pin: Option<Pin<'a>>,
+    /// None for an entry that is never removed.
+    pin: Option<&'a Hazard>,
 }
 
 pub(crate) enum Lookup<'a, T> {
@@ -86,13 +97,28 @@ impl<T> Entry<T> {
 impl<T> Table<T> {
     /// All keys must have the same number of values. Each value is cut as label values are.
     pub(crate) fn new(limit: usize) -> Self {
+        Self::with_pinning(limit, Pinning::Announced)
+    }
+
+    /// A table from which no key can be removed.
+    pub(crate) fn permanent(limit: usize) -> Self {
+        Self::with_pinning(limit, Pinning::Needless)
+    }
+
+    /// A table of which one thread may keep many entries pinned, at 16 bytes a thread for each.
+    pub(crate) fn for_many_pins(limit: usize) -> Self {
+        Self::with_pinning(limit, Pinning::Counted(Box::new(Segments::new())))
+    }
+
+    fn with_pinning(limit: usize, pinning: Pinning) -> Self {
         Self {
             seed: Seed::new(),
             index: Index::default(),
             version: Version::new(limit == 0),
             entries: Segments::new(),
             ledger: Lock::default(),
-            limit: limit.min(Index::MAX_ENTRIES),
+            limit: limit.min(Index::MAX_ENTRIES / 2),
+            pinning,
         }
     }
 
@@ -100,17 +126,28 @@ impl<T> Table<T> {
     #[inline(always)]
     pub(crate) fn find(&self, key: &[&str]) -> Option<Pinned<'_, T>> {
         let hash = self.seed.hash(key);
-        self.index.search(
+        let (number, entry) = self.index.search(
             hash,
             #[inline(always)]
             |number| {
-                let entry = self
-                    .entry(number)
-                    .filter(|entry| entry.hash.load(Relaxed) == hash)?;
-                let pin = Some(entry.lease.pin()?);
-                entry.key.equals(key).then_some(Pinned { entry, pin })
+                let entry = self.entry(number)?;
+                (entry.hash.load(Relaxed) == hash).then_some((number, entry))
             },
-        )
+        )?;
+        let first = self.pin(number, entry);
+        match first.filter(|_| entry.key.equals(key)) {
+            None => self.find_among_equal_hashes(key),
+            found => found,
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn find_among_equal_hashes(&self, key: &[&str]) -> Option<Pinned<'_, T>> {
+        self.index.search(self.seed.hash(key), |number| {
+            let pinned = self.pin(number, self.entry(number)?)?;
+            pinned.entry.key.equals(key).then_some(pinned)
+        })
     }
 
     /// Finds a live key for certain.
@@ -133,14 +170,35 @@ impl<T> Table<T> {
         if self.is_full_without(hash) {
             return Lookup::Full;
         }
+        self.insert(hash, key, self.limit, create, bind)
+    }
+
+    /// The same, with room for as many keys again as the limit.
+    pub(super) fn find_or_insert_beyond_limit(
+        &self,
+        key: &[&str],
+        create: impl FnOnce() -> T,
+        bind: impl FnOnce(&T),
+    ) -> Lookup<'_, T> {
+        self.insert(self.seed.hash(key), key, 2 * self.limit, create, bind)
+    }
+
+    fn insert(
+        &self,
+        hash: u32,
+        key: &[&str],
+        limit: usize,
+        create: impl FnOnce() -> T,
+        bind: impl FnOnce(&T),
+    ) -> Lookup<'_, T> {
         if is_reentrant() {
             return self.find(key).map_or(Lookup::Busy, Lookup::Found);
         }
         let mut ledger = self.ledger.lock();
-        let entry = if let Some((number, entry)) = self.locate(hash, key) {
+        let (number, entry) = if let Some((number, entry)) = self.locate(hash, key) {
             ledger.marked.remove(&number);
-            entry
-        } else if ledger.keys < self.limit {
+            (number, entry)
+        } else if ledger.keys < limit {
             let (number, entry) = self.vacant(&mut ledger, StoredKey::capacity_for(key), create);
             entry.hash.store(hash, Relaxed);
             entry.key.set(key);
@@ -149,17 +207,12 @@ impl<T> Table<T> {
             self.change_index(ledger.keys, |index| {
                 index.insert(number, ledger.keys, |number| self.hash_of(number))
             });
-            entry
+            (number, entry)
         } else {
             return Lookup::Full;
         };
         entry.lease.open();
-        entry.lease.pin().map_or(Lookup::Busy, |pin| {
-            Lookup::Found(Pinned {
-                entry,
-                pin: Some(pin),
-            })
-        })
+        self.pin(number, entry).map_or(Lookup::Busy, Lookup::Found)
     }
 
     /// Marks a live key for sweeping, and returns whether there was one.
@@ -208,10 +261,10 @@ impl<T> Table<T> {
                 .collect(),
             None => ledger.marked.iter().copied().collect(),
         };
-        if !candidates.is_empty() {
+        if !candidates.is_empty() && !matches!(self.pinning, Pinning::Needless) {
             let hazards = Hazards::scan();
             for (number, entry) in self.entries(candidates) {
-                if !hazards.pin(&entry.lease) && release(&entry.value) {
+                if !hazards.pin(&entry.lease, self.pin_count(number)) && release(&entry.value) {
                     ledger.keys -= 1;
                     self.change_index(ledger.keys, |index| {
                         index.remove(number, |number| self.hash_of(number))
@@ -231,6 +284,24 @@ impl<T> Table<T> {
             if entry.lease.is_live() || ledger.marked.contains(&number) {
                 visit(&entry.value);
             }
+        }
+    }
+
+    #[inline(always)]
+    fn pin<'a>(&'a self, number: u32, entry: &'a Entry<T>) -> Option<Pinned<'a, T>> {
+        let pin = match self.pinning {
+            Pinning::Needless => None,
+            Pinning::Announced => Some(entry.lease.pin()?),
+            Pinning::Counted(_) => Some(entry.lease.pin_in(self.pin_count(number)?)?),
+        };
+        Some(Pinned { entry, pin })
+    }
+
+    #[inline(never)]
+    fn pin_count(&self, number: u32) -> Option<&Hazard> {
+        match &self.pinning {
+            Pinning::Counted(counts) => counts.get(number as usize)?.get(),
+            Pinning::Needless | Pinning::Announced => None,
         }
     }
 
@@ -274,6 +345,11 @@ impl<T> Table<T> {
                 ledger.made - 1
             }
         };
+        if let Pinning::Counted(counts) = &self.pinning {
+            counts
+                .get_or_default(number as usize)
+                .get_or_init(Hazard::count);
+        }
         let place = self.entries.get_or_default(number as usize);
         (
             number,
@@ -312,7 +388,16 @@ impl<T> Clone for Pinned<'_, T> {
     fn clone(&self) -> Self {
         Self {
             entry: self.entry,
-            pin: self.pin.as_ref().map(|_| self.entry.lease.pin_again()),
+            pin: self.pin.map(|_| self.entry.lease.pin_again()),
+        }
+    }
+}
+
+impl<T> Drop for Pinned<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(pin) = self.pin {
+            self.entry.lease.unpin(pin);
         }
     }
 }

@@ -149,7 +149,7 @@ impl<const KIND: u8, const N: usize> LabelledSite<KIND, N> {
     }
 
     /// The series with these values for its first labels, and no result yet.
-    #[inline]
+    #[inline(always)]
     pub fn find<const K: usize>(&'static self, values: [&str; K]) -> Option<Labelled<KIND, N>> {
         let family = self.0.get(KIND)?;
         let key: [&str; N] = std::array::from_fn(|at| values.get(at).copied().unwrap_or(NONE));
@@ -184,11 +184,7 @@ impl<const KIND: u8, const N: usize> Series for Labelled<KIND, N> {
             return self;
         }
         // The arguments may be gone by now, but the series still knows their labels.
-        let member = self.member.with_key(|key: [&str; N]| {
-            let mut key = key;
-            key[N - values.len()..].copy_from_slice(values);
-            self.family.metric.with(key)
-        });
+        let member = self.family.metric.relabelled(&self.member, values);
         Self {
             family: self.family,
             member,

@@ -23,7 +23,7 @@ impl Default for Thresholds {
     fn default() -> Self {
         Self {
             default: DEFAULT_MILLIS.into(),
-            named: Table::new(MAX_NAMES),
+            named: Table::permanent(MAX_NAMES),
             any_named: false.into(),
         }
     }

@@ -152,6 +152,13 @@ impl<S: Source + ?Sized> LiveSeries<S> {
             .hidden_until_used = true;
     }
 
+    /// Undoes `hide_until_used`.
+    pub(crate) fn show(&self) {
+        if let Some(extras) = &mut self.state.lock().extras {
+            extras.hidden_until_used = false;
+        }
+    }
+
     /// All the events that it has recorded.
     pub(crate) fn total(&self) -> Value {
         let mut state = self.state.lock();

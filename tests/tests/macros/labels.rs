@@ -74,6 +74,47 @@ fn further_keys_overflow() {
     assert_eq!(outcomes(here!("capped{key=__overflow__}")), [8, 0, 0, 0]);
 }
 
+#[metered(labels(key), max_series = 2)]
+async fn crowded(key: u32) {
+    pause().await;
+}
+
+#[test]
+fn calls_in_flight_show_in_the_overflow_series() {
+    let mut calls_begun: Vec<_> = (0..10).map(|key| Box::pin(crowded(key))).collect();
+    for call in &mut calls_begun {
+        assert!(poll_once(call.as_mut()).is_pending());
+    }
+    let in_flight = ["0", "1", "__overflow__"]
+        .map(|key| calls(here!(format!("crowded{{key={key}}}"))).in_flight());
+    assert_eq!(in_flight, [Some(1), Some(1), Some(8)]);
+}
+
+#[counted(labels(key), error_labels(code), max_series = 3)]
+fn full(key: u32, result: Result<(), u32>) -> Result<(), u32> {
+    result
+}
+
+#[test]
+fn a_key_of_a_full_family_keeps_its_errors() {
+    let _ = [full(1, Ok(())), full(2, Ok(())), full(2, Err(0))];
+    for code in 0..100 {
+        let _ = [1, 2, 3].map(|key| full(key, Err(code)));
+    }
+    let expected = [
+        ("{key=1,code=__overflow__}", [0, 100, 0, 0]),
+        ("{key=1,code=none}", [1, 0, 0, 0]),
+        ("{key=2,code=0}", [0, 2, 0, 0]),
+        ("{key=2,code=__overflow__}", [0, 99, 0, 0]),
+        ("{key=2,code=none}", [1, 0, 0, 0]),
+        ("{key=__overflow__,code=__overflow__}", [0, 100, 0, 0]),
+    ];
+    assert_eq!(named(here!("full")), expected.map(|row| row.0));
+    for (labels, counts) in expected {
+        assert_eq!(outcomes(here!(format!("full{labels}"))), counts, "{labels}");
+    }
+}
+
 #[metered(labels(shop), error_labels(reason))]
 async fn order(shop: String, result: Result<(), Refusal<u8>>) -> Result<(), Refusal<u8>> {
     drop(shop);
