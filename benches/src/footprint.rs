@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use metertree::{Counter, Family, ManualClock, Registry, Spec, Stats, Timer};
-use metertree_benches::{median, status_kb};
+use metertree_benches::{median, processor_time, status_kb};
 
 struct Counting;
 
@@ -29,7 +29,7 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
-const MEASUREMENTS: [(&str, fn()); 8] = [
+const MEASUREMENTS: [(&str, fn()); 10] = [
     ("tail", tail_latency),
     ("first", first_event),
     ("collection", collection),
@@ -38,6 +38,8 @@ const MEASUREMENTS: [(&str, fn()); 8] = [
     ("timers", timers),
     ("windows", windows),
     ("threads", thousand_threads),
+    ("spread", spread_timers),
+    ("scaling", first_events_scale),
 ];
 
 /// Each measurement runs in a process of its own, so that none reuses another's storage.
@@ -232,5 +234,55 @@ fn thousand_threads() {
     println!(
         "| 1,000 threads × 10 timers × 20 events, peak resident | {} MB | 80 MB |",
         status_kb("VmHWM") / 1_024
+    );
+}
+
+/// Each of `threads` runs `work` on the same 1,000 new timers, and stays until all have.
+fn on_many_timers(registry: &Registry, threads: usize, work: impl Fn(&[Timer]) + Sync) {
+    let timers: Vec<Timer> = (0..1_000)
+        .map(|at| registry.root().timer(at.to_string()))
+        .collect();
+    let all_alive = Barrier::new(threads);
+    let stay = || {
+        work(&timers);
+        all_alive.wait();
+    };
+    std::thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(stay)));
+}
+
+fn spread_timers() {
+    let registry = Registry::new();
+    on_many_timers(&registry, 160, |timers| {
+        for event in 0..100 {
+            // In no order, so that the first 64 cover the whole range.
+            let step = f64::from(event * 37 % 100) / 99.0;
+            let duration = Duration::from_secs_f64(1e-6 * 130e3_f64.powf(step));
+            timers.iter().for_each(|timer| timer.record(duration));
+        }
+    });
+    let mut reader = registry.reader();
+    let [busy, idle] = [(); 2].map(|()| {
+        reader.get_value_and_reset();
+        IN_USE.load(Relaxed) >> 20
+    });
+    println!(
+        "| 160 threads × 1,000 timers × 100 events from 1 µs to 130 ms, peak resident | {} MB | 250 MB |",
+        status_kb("VmHWM") / 1_024
+    );
+    println!("| The same, allocated after one read / an idle interval | {busy} / {idle} MB | |");
+}
+
+fn first_events_scale() {
+    let registries = [(); 2].map(|()| Registry::new());
+    let [few, many] = [(80, &registries[0]), (800, &registries[1])].map(|(threads, registry)| {
+        let before = processor_time();
+        on_many_timers(registry, threads, |timers| {
+            timers.iter().for_each(|timer| timer.record(Duration::ZERO));
+        });
+        (processor_time() - before).as_secs_f64()
+    });
+    println!(
+        "| First events in 1,000 timers: processor time with 800 threads ÷ with 80 | {:.1} | 20 |",
+        many / few
     );
 }

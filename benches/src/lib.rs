@@ -17,3 +17,12 @@ pub fn status_kb(field: &str) -> u64 {
         .parse()
         .expect("a number")
 }
+
+/// The processor time of all this process's threads. `/proc` has it only in steps of 10 ms.
+pub fn processor_time() -> std::time::Duration {
+    unsafe extern "C" {
+        /// C's own, in microseconds wherever POSIX holds.
+        safe fn clock() -> std::ffi::c_long;
+    }
+    std::time::Duration::from_micros(clock() as u64)
+}

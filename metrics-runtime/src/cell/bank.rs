@@ -1,6 +1,7 @@
 //! A bank: histogram buckets that one thread at a time owns, so they are plain integers.
 
 use super::call::{CallSums, Finished, MAX_NANOS};
+use super::counts::Counts;
 use super::slowest::{Details, Kept, Slowest};
 use crate::data::{Calls, Distribution, SlowCall, bucket};
 
@@ -47,11 +48,7 @@ impl Finished {
 }
 
 pub(super) struct Bank {
-    /// From bucket `first` on: whole powers of two, and only those between the values seen.
-    counts: Vec<u32>,
-    first: usize,
-    /// How many values `counts` holds, which bounds each of them.
-    held: u32,
+    counts: Counts,
     sum: u128,
     min: u64,
     max: u64,
@@ -66,9 +63,7 @@ pub(super) struct Bank {
 impl Bank {
     pub(super) fn new() -> Self {
         Self {
-            counts: Vec::new(),
-            first: 0,
-            held: 0,
+            counts: Counts::default(),
             sum: 0,
             min: u64::MAX,
             max: 0,
@@ -89,29 +84,23 @@ impl Bank {
         if values.is_empty() {
             return;
         }
-        if self.held > u32::MAX - values.len() as u32 {
-            self.carry();
-        }
-        self.cover(bucket::index(extent.min), bucket::index(extent.max));
-        self.held += values.len() as u32;
-        self.min = self.min.min(extent.min);
-        self.max = self.max.max(extent.max);
+        self.make_room(values.len(), extent.min, extent.max);
+        let range = bucket::index(extent.min)..=bucket::index(extent.max);
         if extent.max >= SMALL {
             self.sum += values.iter().copied().map(u128::from).sum::<u128>();
-            self.count(values, bucket::index);
+            return self.counts.add(values, range, bucket::index);
+        }
+        self.sum += u128::from(extent.wrapped_sum);
+        if extent.min >= bucket::PER_POWER as u64 {
+            self.counts.add(values, range, index_by_float);
+        } else if extent.max < 2 * bucket::PER_POWER as u64 {
+            self.counts.add(values, range, |value| value as usize);
         } else {
-            self.sum += u128::from(extent.wrapped_sum);
-            if extent.min >= bucket::PER_POWER as u64 {
-                self.count(values, index_by_float);
-            } else if extent.max < 2 * bucket::PER_POWER as u64 {
-                self.count(values, |value| value as usize);
-            } else {
-                self.count(values, |value| {
-                    index_by_float(value)
-                        .min(value as usize)
-                        .max(value.min(64) as usize)
-                });
-            }
+            self.counts.add(values, range, |value| {
+                index_by_float(value)
+                    .min(value as usize)
+                    .max(value.min(64) as usize)
+            });
         }
     }
 
@@ -146,17 +135,15 @@ impl Bank {
     pub(super) fn add_call(&mut self, call: Finished) {
         let nanos = call.nanos.min(MAX_NANOS);
         let index = bucket::index(nanos);
-        if self.held == u32::MAX {
-            self.carry();
-        }
-        self.cover(index, index);
-        self.count(&[nanos], |_| index);
+        self.make_room(1, nanos, nanos);
+        self.counts.add(&[nanos], index..=index, |_| index);
         self.sums.add(call);
         self.words += 1;
-        self.held += 1;
         self.sum += u128::from(nanos);
-        self.min = self.min.min(nanos);
-        self.max = self.max.max(nanos);
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.words == 0
     }
 
     /// Empties the bank but keeps its memory. Returns how many words it held.
@@ -169,53 +156,25 @@ impl Bank {
         std::mem::take(&mut self.words)
     }
 
+    /// Prepares for that many more values from `min` to `max`.
     #[inline(always)]
-    fn count(&mut self, values: &[u64], index: impl Fn(u64) -> usize) {
-        let (counts, first) = (&mut self.counts[..], self.first);
-        for &value in values {
-            if let Some(count) = counts.get_mut(index(value).wrapping_sub(first)) {
-                *count += 1;
-            }
+    fn make_room(&mut self, values: usize, min: u64, max: u64) {
+        if !self.counts.has_room_for(values) {
+            self.carry();
         }
+        self.min = self.min.min(min);
+        self.max = self.max.max(max);
     }
 
     #[cold]
     fn carry(&mut self) {
-        if std::mem::take(&mut self.held) == 0 {
+        if self.min > self.max {
             return;
         }
-        let used = bucket::index(self.min)..=bucket::index(self.max);
-        let take = |index: usize| {
-            (
-                index as u16,
-                std::mem::take(&mut self.counts[index - self.first]).into(),
-            )
-        };
-        let buckets = used.map(take).filter(|bucket| bucket.1 > 0).collect();
+        let buckets = (self.counts).take(bucket::index(self.min)..=bucket::index(self.max));
         let held = Distribution::from_parts(buckets, self.sum, self.min, self.max);
         Distribution::accumulate(&mut self.carried, held.as_ref());
         (self.sum, self.min, self.max) = (0, u64::MAX, 0);
-    }
-
-    #[inline]
-    fn cover(&mut self, lowest: usize, highest: usize) {
-        if lowest < self.first || highest >= self.first + self.counts.len() {
-            self.grow(lowest, highest);
-        }
-    }
-
-    #[cold]
-    fn grow(&mut self, lowest: usize, highest: usize) {
-        let lowest = lowest - lowest % bucket::PER_POWER;
-        if self.counts.is_empty() {
-            self.first = lowest;
-        }
-        let first = self.first.min(lowest);
-        let end =
-            (self.first + self.counts.len()).max((highest + 1).next_multiple_of(bucket::PER_POWER));
-        let mut counts = vec![0; end - first];
-        counts[self.first - first..][..self.counts.len()].copy_from_slice(&self.counts);
-        (self.counts, self.first) = (counts, first);
     }
 }
 
@@ -298,8 +257,7 @@ mod tests {
         let mut bank = Bank::new();
         add(&mut bank, &mut [5], false);
         let nearly_full = u32::MAX - 100;
-        (bank.counts[5], bank.held, bank.sum) =
-            (nearly_full, nearly_full, 5 * u128::from(nearly_full));
+        (bank.counts, bank.sum) = (Counts::holding(5, nearly_full), 5 * u128::from(nearly_full));
         for _ in 0..4 {
             add(&mut bank, &mut [5; 64], false);
         }

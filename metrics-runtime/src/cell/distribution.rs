@@ -85,6 +85,11 @@ impl DistributionCell {
         self.drain_slots(wait, true).into_calls()
     }
 
+    /// Frees the buckets, which a thread makes again when it needs them. Not beside a drain.
+    pub(crate) fn shrink(&self) {
+        self.0.slots.iter().for_each(Slot::free_empty_banks);
+    }
+
     fn drain_slots(&self, wait: &mut WaitBudget, calls: bool) -> Drained {
         let mut drained = Drained::default();
         for slot in self.0.slots.iter() {

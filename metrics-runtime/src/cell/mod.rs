@@ -11,6 +11,7 @@
 mod bank;
 mod call;
 mod chain;
+mod counts;
 mod distribution;
 mod hazard;
 mod level;

@@ -9,6 +9,7 @@
 //!
 //! A bank is owned by whoever has taken it out of its mailbox. The reader holds one at a time, so
 //! with two the writer never waits. The second is made when the writer first finds the first taken.
+//! The reader may free an empty bank instead of putting it back, and then says so in `exists`.
 //!
 //! The reader does not wait here either. It counts what it has taken, so it can tell that a writer
 //! is in the middle of a fold; those values stay in the slot for a later attempt.
@@ -24,7 +25,7 @@ use super::chain::{Link, Linked};
 use super::slowest::{Details, Kept};
 use crate::sync::ReentryGuard;
 use crate::sync::modelled::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::sync::modelled::{AtomicU32, AtomicU64, Mailbox, essential};
+use crate::sync::modelled::{AtomicBool, AtomicU64, Mailbox, essential};
 
 const RING: usize = if cfg!(all(test, metertree_loom)) {
     2
@@ -38,8 +39,8 @@ pub(crate) struct Slot {
     claimed: AtomicU64,
     /// How many values readers have taken. Only the reader touches it.
     taken: AtomicU64,
-    /// How many of `banks` exist. Only the writer touches it.
-    banks_made: AtomicU32,
+    /// For each of `banks`. The writer sets it, and only the bank's holder clears it.
+    exists: [AtomicBool; 2],
     banks: [Mailbox<Bank>; 2],
     /// How many calls skipped the ring.
     bypassed: AtomicU64,
@@ -59,7 +60,7 @@ impl Slot {
             head: AtomicU64::new(0),
             claimed: AtomicU64::new(0),
             taken: AtomicU64::new(0),
-            banks_made: AtomicU32::new(0),
+            exists: [false; 2].map(AtomicBool::new),
             banks: [Mailbox::new(None), Mailbox::new(None)],
             bypassed: AtomicU64::new(0),
             next: Link::new(),
@@ -158,8 +159,8 @@ impl Slot {
         // Goes round again only if the reader has moved from one bank to the other meanwhile.
         loop {
             for (home, mailbox) in self.banks.iter().enumerate() {
-                if self.banks_made.load(Relaxed) as usize == home {
-                    self.banks_made.store(home as u32 + 1, Relaxed);
+                if !self.exists[home].load(Relaxed) {
+                    self.exists[home].store(true, Relaxed);
                     return (home, Box::new(Bank::new()));
                 }
                 if let Some(bank) = mailbox.take() {
@@ -215,14 +216,27 @@ impl Slot {
         head - from
     }
 
+    /// For the reader.
+    pub(super) fn free_empty_banks(&self) {
+        for (exists, mailbox) in self.exists.iter().zip(&self.banks) {
+            match exists.load(Relaxed).then(|| mailbox.take()).flatten() {
+                Some(bank) if bank.is_empty() => exists.store(false, Relaxed),
+                Some(bank) => mailbox.store(Some(bank)),
+                None => {}
+            }
+        }
+    }
+
     /// Forgets everything and frees the banks. Nobody else may be using the slot.
     pub(super) fn clear(&self) {
         let head = self.head.load(Relaxed);
         self.claimed.store(head, Relaxed);
         self.taken.store(head, Relaxed);
         self.bypassed.store(0, Relaxed);
-        self.banks_made.store(0, Relaxed);
-        self.banks.iter().for_each(|mailbox| mailbox.store(None));
+        for (exists, mailbox) in self.exists.iter().zip(&self.banks) {
+            exists.store(false, Relaxed);
+            mailbox.store(None);
+        }
     }
 
     /// Does what a writer does up to the middle of a fold, and the rest when the result is called.
@@ -299,6 +313,25 @@ mod loom_tests {
             let early = interval() + interval();
             writer.join().unwrap();
             assert_eq!((early + interval(), slot.taken()), (3, slot.pushed()));
+        });
+    }
+
+    /// The writer folds twice more while the reader frees the bank that it has emptied.
+    #[test]
+    fn freeing_a_bank_loses_no_value() {
+        check("", || {
+            let (slot, mut drained) = (Arc::new(Slot::new()), Drained::default());
+            (1..=2).for_each(|value| slot.push(value, false));
+            slot.drain(&mut drained, false);
+            let writer = loom::thread::spawn({
+                let slot = slot.clone();
+                move || (3..=6).for_each(|value| slot.push(value, false))
+            });
+            slot.free_empty_banks();
+            writer.join().unwrap();
+            slot.drain(&mut drained, false);
+            let expected = crate::data::Distribution::from_values(&mut [1, 2, 3, 4, 5, 6]);
+            assert_eq!((drained.distribution, slot.taken()), (expected, 6));
         });
     }
 

@@ -1,7 +1,7 @@
 //! Each thread's table of the storage that it alone writes to.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use crossbeam_utils::atomic::AtomicCell;
 use once_cell::race::OnceRef;
@@ -55,21 +55,28 @@ impl Linked for Table {
 
 pub(super) static TABLES: Chain<Table> = Chain::new();
 
+/// Spares a new thread the search for a table while all are owned. It is never too low.
+static UNOWNED: AtomicUsize = AtomicUsize::new(0);
+
 impl Table {
     fn acquire() -> &'static Self {
         let claim = |table: &&Table| {
             !table.owned.load(Ordering::Relaxed) && !table.owned.swap(true, Ordering::Acquire)
         };
-        TABLES.iter().find(claim).unwrap_or_else(|| {
-            TABLES.append(Table {
-                hazards: std::array::from_fn(|_| Hazard::free_word()),
-                nodes: Chain::new(),
-                tickets: Pool::new(),
-                owned: AtomicBool::new(true),
-                directories: AtomicCell::new(None),
-                next: Link::new(),
+        let some_left = |_: &&Table| UNOWNED.load(Ordering::Relaxed) > 0;
+        let left_behind = TABLES.iter().take_while(some_left).find(claim);
+        left_behind
+            .inspect(|_| _ = UNOWNED.fetch_sub(1, Ordering::Relaxed))
+            .unwrap_or_else(|| {
+                TABLES.append(Table {
+                    hazards: std::array::from_fn(|_| Hazard::free_word()),
+                    nodes: Chain::new(),
+                    tickets: Pool::new(),
+                    owned: AtomicBool::new(true),
+                    directories: AtomicCell::new(None),
+                    next: Link::new(),
+                })
             })
-        })
     }
 }
 
@@ -109,6 +116,7 @@ impl Local {
         self.visible.set(NO_PAGES);
         let is_in_use = self.holding.get() || Frame::current().node.is_some();
         if !is_in_use && let Some(table) = self.table.take() {
+            UNOWNED.fetch_add(1, Ordering::Relaxed);
             table.owned.store(false, Ordering::Release);
         }
     }

@@ -84,7 +84,8 @@ impl Registering {
             let _ = writeln!(
                 io::stderr(),
                 "metertree: `{}::global()` was called during its own first call, as from a global \
-                 allocator; call it in `main`, and pass the allocator the result in a `OnceLock`",
+                 allocator; let that record in a `Static<Counter>`, or call it in `main` and pass \
+                 the allocator the result in a `OnceLock`",
                 type_name::<T>()
             );
             process::abort();

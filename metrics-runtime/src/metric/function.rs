@@ -217,6 +217,12 @@ impl Source for CallCells {
         calls.map_or(Value::Empty, Value::Calls)
     }
 
+    fn shrink(&self) {
+        if let Self::Timed { durations, .. } = self {
+            durations.shrink();
+        }
+    }
+
     fn complete(&self, reading: &Reading<'_>, row: &mut Series) {
         let in_flight = self.in_flight();
         // A series is not removed while it has a call in progress.

@@ -85,4 +85,9 @@ impl Source for Values {
         }
         all.map_or(Value::Empty, Value::Distribution)
     }
+
+    fn shrink(&self) {
+        self.whole.shrink();
+        self.fractions.get().inspect(|cell| cell.shrink());
+    }
 }

@@ -8,7 +8,9 @@ use std::panic::Location;
 
 use once_cell::sync::OnceCell;
 
-use super::{Counter, Gauge, GaugeValue, Histogram, Meter, Metric, OFF, SignedCounter};
+use super::{
+    Counter, FloatHistogram, Gauge, GaugeValue, Histogram, Meter, Metric, OFF, SignedCounter,
+};
 use crate::cell::count_dropped_event;
 use crate::id::Spec;
 use crate::registry::Registry;
@@ -114,6 +116,7 @@ recording_methods! {
     Meter { inc(), add(events: u64) }
     Gauge { set(value: impl GaugeValue), add(amount: impl GaugeValue), sub(amount: impl GaugeValue) }
     Histogram { record(value: u64) }
+    FloatHistogram { record(value: f64) }
 }
 
 impl<M: Metric> Deref for Static<M> {

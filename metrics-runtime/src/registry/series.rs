@@ -67,6 +67,10 @@ pub(crate) trait Source: Send + Sync + 'static {
         false
     }
 
+    /// Gives back memory, after a whole interval of some reader without an event. Runs under the
+    /// series' lock.
+    fn shrink(&self) {}
+
     /// Changes with each write that `drain` does not show. Zero until the first.
     fn writes(&self) -> u64 {
         0
@@ -215,6 +219,9 @@ impl<S: Source + ?Sized> LiveSeries<S> {
         }
         let fresh = state.refresh(&self.source, cursor, Some(reading.now), wait);
         let mut row = state.row(&self.source, cursor, fresh, reading.now)?;
+        if matches!(row.interval, Value::Empty) {
+            self.source.shrink();
+        }
         self.complete(state, reading, &mut row);
         (!row.id.options().only_while_running || !row.interval.is_idle()).then_some(row)
     }
@@ -234,10 +241,14 @@ impl<S: Source + ?Sized> LiveSeries<S> {
             .as_ref()
             .is_some_and(|id| id.serial() == row.id.serial())
         {
+            let count_before = row.total.count();
             // Lets go of a distribution, which the merge would otherwise have to copy.
             (row.interval, row.total) = (Value::Empty, Value::Empty);
             state.refresh(&self.source, None, Some(reading.now), wait);
             row.total = state.total.clone();
+            if row.total.count() == count_before {
+                self.source.shrink();
+            }
             self.complete(state, reading, row);
         }
     }

@@ -8,7 +8,7 @@ pub(crate) use std::sync::atomic::Ordering;
 
 #[cfg(not(all(test, metertree_loom)))]
 mod real {
-    pub(crate) use std::sync::atomic::{AtomicU32, AtomicUsize, fence};
+    pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, fence};
 
     /// Hands a box from one thread to another with one atomic swap.
     pub(crate) type Mailbox<T> = crossbeam_utils::atomic::AtomicCell<Option<Box<T>>>;
@@ -30,7 +30,7 @@ mod real {
 mod model {
     use std::cell::Cell;
 
-    pub(crate) use loom::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+    pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 
     use super::Ordering;
 

@@ -71,6 +71,55 @@ fn a_busy_timer_takes_8_kb_a_thread() {
 }
 
 #[test]
+fn a_timer_with_few_values_far_apart_takes_little_more() {
+    alone(|| {
+        let bytes = timer_bytes_a_thread(200, 1e-6..0.13);
+        assert!(bytes <= 1_300, "{bytes}");
+    });
+}
+
+/// Checks that `read` frees a histogram's and a function's buckets if they were idle, and only then.
+fn buckets_are_freed_when_idle(mut read: impl FnMut()) {
+    #[metered]
+    fn work() {}
+
+    let sizes = metertree::root().histogram("sizes");
+    let record = || (0..1_000).for_each(|value| sizes.record(1 << (value % 40)));
+    let call = || (0..100).for_each(|_| work());
+    record();
+    call();
+    (0..2).for_each(|_| read());
+    assert!(growth(record) >= 8 * KB, "35 powers of two are made again");
+    assert!(growth(call) >= 256);
+
+    read();
+    // These find nothing new, but are no reader's whole interval.
+    (0..3).for_each(|_| drop(metertree::snapshot()));
+    assert_eq!(allocations(record), 0);
+    let total = metertree::snapshot().get("sizes").unwrap().total().count();
+    assert_eq!(total, Some(3_000));
+}
+
+#[test]
+fn an_idle_interval_frees_the_buckets() {
+    alone(|| {
+        let mut reader = metertree::reader();
+        buckets_are_freed_when_idle(|| drop(reader.get_value_and_reset()));
+    });
+}
+
+#[test]
+#[cfg(feature = "prometheus")]
+fn an_idle_time_between_scrapes_frees_the_buckets() {
+    use metertree::prometheus::{Format, Renderer};
+
+    alone(|| {
+        let mut renderer = Renderer::new(Registry::global());
+        buckets_are_freed_when_idle(|| renderer.render(Format::Text, &mut String::new()));
+    });
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_thousand_threads_with_ten_timers_fit_in_80_mb() {
     alone(|| {

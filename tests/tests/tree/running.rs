@@ -152,3 +152,21 @@ fn alarms_fire_on_a_stuck_call_and_recover_when_it_ends() {
         assert_eq!(after_a_minute(), [""; 0]);
     });
 }
+
+#[test]
+fn a_hung_call_beyond_the_limit_is_seen_in_the_overflow_series() {
+    #[timed(name = "crowded", labels(key), max_series = 1)]
+    async fn crowded(key: u8) {
+        std::future::pending().await
+    }
+
+    on_manual_clock(|| {
+        let mut calls = [1, 2].map(|key| Box::pin(crowded(key)));
+        for call in &mut calls {
+            assert!(poll(call.as_mut()).is_pending());
+            work(10);
+        }
+        let found = ["crowded{key=1}", "crowded{key=__overflow__}"].map(oldest);
+        assert_eq!(found, [20, 10].map(|age| Some((age, "crowded".into()))));
+    });
+}

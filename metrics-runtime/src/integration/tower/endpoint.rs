@@ -73,7 +73,7 @@ impl Endpoints {
         });
         Self {
             route: settings.route.clone(),
-            known: Table::new(MAX_ENDPOINTS),
+            known: Table::permanent(MAX_ENDPOINTS),
             made: AtomicUsize::new(0),
             output: Arc::new(Output {
                 side: settings.side,
