@@ -138,7 +138,7 @@ impl Registry {
     }
 
     /// When it was created, which is where every reader's first interval starts.
-    #[cfg(feature = "alarms")]
+    #[cfg(any(feature = "admin", feature = "alarms"))]
     pub(crate) fn started(&self) -> Moment {
         self.0.started
     }
