@@ -41,7 +41,7 @@ pub(super) struct Code<'a> {
     /// The path of the runtime's internals.
     pub(super) private: TokenStream,
     pub(super) result_type: ResultType,
-    /// Fields of the `Declaration`, for what the function says of itself.
+    /// Fields of `Details`, for what the function says of itself.
     pub(super) details: TokenStream,
 }
 
@@ -69,24 +69,22 @@ impl<'a> Code<'a> {
     /// only at the first poll of the future or stream that is built next.
     pub(super) fn start(&self, is_lazy: impl ToTokens) -> TokenStream {
         let (private, keys) = (&self.private, self.options.keys());
+        // An alias compiles faster than a const argument.
         let kind = Ident::new(
-            &self.options.kind.to_string().to_uppercase(),
+            ["Counted", "Timed", "Metered"][self.options.kind as usize],
             Span::call_site(),
         );
-        let (site, values) = match (keys.len(), self.label_values()) {
-            (0, _) => (quote!(Site<{ #private::#kind }>), None),
+        let (site, count, values) = match (keys.len(), self.label_values()) {
+            (0, _) => (quote!(#private::#kind), None, None),
             (count, values) => (
-                quote!(LabelledSite<{ #private::#kind }, #count>),
+                quote!(#private::labelled::#kind),
+                Some(quote!(<#count>)),
                 Some(quote!([#(#values),*])),
             ),
         };
         let (marker, declaration) = self.declaration(&keys);
         let mut series = quote! {
-            {
-                #marker
-                static __SITE: #private::#site = <#private::#site>::new(&#declaration);
-                &__SITE
-            }.find(#values)
+            { #marker static __SITE: #site #count = #site::new(&#declaration); &__SITE }.find(#values)
         };
         if !self.options.keep.is_empty() {
             let kept = self.options.keep.iter().map(|each| {
@@ -127,17 +125,14 @@ impl<'a> Code<'a> {
         fields.extend(expiry.map(|idle| some_field("expire_after", idle)));
         fields.extend(options.windows.on().map(|_| quote!(windows: true,)));
         // The name of a type declared here holds the path of the function and its `impl`.
-        let (marker, base) = match &options.name {
-            Some(name) => (None, quote!(named(#name))),
-            None => (
-                Some(quote! { enum __Here {} }),
-                quote!(around::<__Here>(::core::module_path!())),
-            ),
+        let marker = options.name.is_none().then(|| quote! { enum __Here {} });
+        let base = match &options.name {
+            Some(name) => quote!(named(#name)),
+            None => quote!(around::<__Here>(::core::module_path!())),
         };
-        (
-            marker,
-            quote!(#private::Declaration { #fields ..#private::Declaration::#base }),
-        )
+        let details = (!fields.is_empty())
+            .then(|| quote!(.with(&#private::Details { #fields ..#private::Details::NONE })));
+        (marker, quote!(#private::Declaration::#base #details))
     }
 
     /// An expression of type `&str` that lives to the end of its statement.
@@ -267,7 +262,7 @@ impl<'a> Code<'a> {
     }
 }
 
-/// An optional field of a `Declaration`.
+/// An optional field of `Details`.
 pub(super) fn some_field(name: &str, value: impl ToTokens) -> TokenStream {
     let name = Ident::new(name, Span::call_site());
     quote!(#name: ::core::option::Option::Some(#value),)

@@ -13,8 +13,13 @@ use crate::sync::Lock;
 /// Built at compile time, so that a function that is never called costs only this data.
 #[derive(Clone, Copy)]
 pub struct Declaration {
-    pub name: Name,
-    pub location: &'static Location<'static>,
+    name: Name,
+    location: &'static Location<'static>,
+    details: Option<&'static Details>,
+}
+
+/// What most functions leave unsaid, and then need no room for.
+pub struct Details {
     /// The function's own name, in case a macro moves its body into another, as `#[cached]` does.
     pub written_as: Option<&'static str>,
     pub help: Option<&'static str>,
@@ -26,8 +31,21 @@ pub struct Declaration {
     pub windows: bool,
 }
 
+impl Details {
+    pub const NONE: Self = Self {
+        written_as: None,
+        help: None,
+        constant_labels: &[],
+        label_keys: &[],
+        keep: &[],
+        max_series: None,
+        expire_after: None,
+        windows: false,
+    };
+}
+
 #[derive(Clone, Copy)]
-pub enum Name {
+enum Name {
     Given(&'static str),
     Automatic {
         module: &'static str,
@@ -41,14 +59,7 @@ impl Declaration {
         Self {
             name: Name::Given(name),
             location: Location::caller(),
-            written_as: None,
-            help: None,
-            constant_labels: &[],
-            label_keys: &[],
-            keep: &[],
-            max_series: None,
-            expire_after: None,
-            windows: false,
+            details: None,
         }
     }
 
@@ -60,20 +71,31 @@ impl Declaration {
                 module,
                 inner_type: std::any::type_name::<T>,
             },
-            ..Self::named("")
+            location: Location::caller(),
+            details: None,
         }
+    }
+
+    pub const fn with(mut self, details: &'static Details) -> Self {
+        self.details = Some(details);
+        self
+    }
+
+    pub(super) fn details(&self) -> &'static Details {
+        self.details.unwrap_or(&Details::NONE)
     }
 
     /// Claims a name, so it is called once.
     pub(super) fn spec(&self, kind: u8, registry: &Registry) -> Spec {
         returns::check_is_err(returns::is_err, registry);
+        let details = self.details();
         let segments = match self.name {
             Name::Given(name) => name.split('.').map(str::to_owned).collect(),
             Name::Automatic { module, inner_type } => {
                 let mut segments = path::segments(module, inner_type());
                 // A module may have the function's name too.
                 let own = &segments[segments.len().min(module.split("::").count())..];
-                if let Some(name) = self
+                if let Some(name) = details
                     .written_as
                     .filter(|name| own.iter().all(|each| each != name))
                 {
@@ -83,15 +105,15 @@ impl Declaration {
                 segments
             }
         };
-        let mut spec = Spec::path(segments.iter().map(String::as_str)).labels(self.label_keys);
-        for (key, value) in self.constant_labels {
+        let mut spec = Spec::path(segments.iter().map(String::as_str)).labels(details.label_keys);
+        for (key, value) in details.constant_labels {
             spec = spec.constant_label(key, value);
         }
         spec.location = self.location;
-        spec.options.help = self.help.map(Into::into);
-        spec.options.max_series = self.max_series;
-        spec.options.expire_after = self.expire_after.map(|idle| idle());
-        spec.options.windows = self.windows;
+        spec.options.help = details.help.map(Into::into);
+        spec.options.max_series = details.max_series;
+        spec.options.expire_after = details.expire_after.map(|idle| idle());
+        spec.options.windows = details.windows;
         spec.options.timed = kind != COUNTED;
         spec.options.metered = kind == METERED;
         let is_given = matches!(self.name, Name::Given(_));

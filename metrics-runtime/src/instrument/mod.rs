@@ -36,7 +36,7 @@ pub use std::boxed::Box;
 pub use api::chosen::inherited as instrument;
 pub use boxed::measure_boxed;
 pub use call::{COUNTED, Call, METERED, TIMED, settle};
-pub use declaration::Declaration;
+pub use declaration::{Declaration, Details};
 pub use displayed::displayed;
 pub use fields::{Enclosure, Global, Keys, NotAFamily};
 pub use future::{measure, watch};
@@ -56,3 +56,14 @@ pub use unmeasured::Unmeasured;
 pub use crate::data::Outcome;
 pub use crate::family::{KeyTraits, Lacks, Probe};
 pub use crate::id::label::{LabelText, label};
+
+pub type Counted = Site<COUNTED>;
+pub type Timed = Site<TIMED>;
+pub type Metered = Site<METERED>;
+
+/// The sites of functions with `N` labels that vary.
+pub mod labelled {
+    pub type Counted<const N: usize> = super::LabelledSite<{ super::COUNTED }, N>;
+    pub type Timed<const N: usize> = super::LabelledSite<{ super::TIMED }, N>;
+    pub type Metered<const N: usize> = super::LabelledSite<{ super::METERED }, N>;
+}

@@ -21,7 +21,7 @@ impl<T> Clone for Returns<T> {
 impl<T> Copy for Returns<T> {}
 
 impl<T> Returns<T> {
-    #[inline(always)]
+    #[inline]
     pub fn new() -> Self {
         Self(PhantomData)
     }
@@ -37,29 +37,29 @@ impl<T> Returns<T> {
     }
 
     /// Makes `T` the type that is expected of `value`, with the coercions of a return value.
-    #[inline(always)]
+    #[inline]
     pub fn of(self, value: T) -> T {
         value
     }
 
     /// `FnOnce` lets the closure give away a `&mut` that it has captured.
-    #[inline(always)]
+    #[inline]
     pub fn run<C>(self, call: &mut C, body: impl FnOnce(&mut C) -> T) -> T {
         body(call)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn by_type(self) -> ByType<T> {
         ByType(self)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn __is_err(&self, value: &T) -> bool {
         is_err(value)
     }
 
     /// The likely outcome of a `return` that a macro hides.
-    #[inline(always)]
+    #[inline]
     pub fn __hidden_outcome(&self) -> Outcome {
         if is_result::<T>() {
             Outcome::Error
@@ -73,7 +73,7 @@ impl<T> Returns<T> {
 /// `Returns`. A trait of the user's would win over those, hence the underscores in their names.
 pub struct ByType<T>(Returns<T>);
 
-#[inline(always)]
+#[inline]
 pub fn type_of<T>(_: &T) -> ByType<T> {
     ByType(Returns(PhantomData))
 }
@@ -81,19 +81,19 @@ pub fn type_of<T>(_: &T) -> ByType<T> {
 impl<T> Deref for ByType<T> {
     type Target = Returns<T>;
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &Returns<T> {
         &self.0
     }
 }
 
 impl<T, E> ByType<Result<T, E>> {
-    #[inline(always)]
+    #[inline]
     pub fn __is_err(&self, value: &Result<T, E>) -> bool {
         value.is_err()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn __hidden_outcome(&self) -> Outcome {
         Outcome::Error
     }
@@ -114,7 +114,7 @@ impl<T> Returning for fn() -> T {
 /// can be picked. Optimised, this is a constant or a test of the discriminant.
 ///
 /// Rust promises neither the name of a type nor the hash of a discriminant, hence `check_is_err`.
-#[inline(always)]
+#[inline]
 pub fn is_err<T>(value: &T) -> bool {
     is_result::<T>() && variant(value) == variant(&Err::<(), ()>(()))
 }

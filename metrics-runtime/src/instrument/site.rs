@@ -85,7 +85,7 @@ impl<M: Metric> Lazy<M> {
             Registered {
                 name: Name::of_function(&spec.dotted()),
                 metric: M::create(&registry.root(), spec),
-                keep: self.declaration.keep,
+                keep: self.declaration.details().keep,
                 stopwatch: Stopwatch::get(),
             }
         }))

@@ -11,6 +11,7 @@ mod capture;
 mod derive;
 mod expressions;
 mod fragments;
+mod keep;
 mod labels;
 mod modules;
 mod names;

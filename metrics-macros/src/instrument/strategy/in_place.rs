@@ -11,8 +11,9 @@ use quote::quote;
 use syn::Lifetime;
 
 use super::Subject;
-use crate::instrument::code::{CALL, RETURNS, ResultType};
+use crate::instrument::code::{CALL, RETURNS, ResultType, VALUE};
 use crate::instrument::flow::Exits;
+use crate::instrument::shape::Shape;
 
 pub(super) fn emit(mut subject: Subject) -> TokenStream {
     let label = Lifetime::new("'__body", Span::mixed_site());
@@ -22,9 +23,22 @@ pub(super) fn emit(mut subject: Subject) -> TokenStream {
         let by_type = (subject.code.result_type == ResultType::Written).then(|| quote!(.by_type()));
         start.extend(quote!(#CALL.unseen(#RETURNS #by_type.__hidden_outcome());));
     }
-    let mut body = subject.typed_body();
-    if subject.flow.leaves {
-        body = quote!(#label: { #body });
+    let leaves = subject.flow.leaves;
+    let labelled = |body| {
+        if leaves {
+            quote!(#label: { #body })
+        } else {
+            body
+        }
+    };
+    // The common case does without `Returns`, which compiles a good deal faster.
+    if let (Shape::Value, false, Some(ty)) =
+        (&subject.shape, subject.flow.hidden, subject.closed_type())
+    {
+        let (private, block) = (&subject.code.private, subject.function.block());
+        let body = labelled(quote!(if false { #private::any() } else #block));
+        return subject.around(quote!(#start let #VALUE: #ty = #body;));
     }
-    subject.around(start, quote!(#RETURNS.of(#body)))
+    let (ty, body) = (subject.declare_type(), labelled(subject.typed_body()));
+    subject.around(quote!(#ty #start let #VALUE = #RETURNS.of(#body);))
 }

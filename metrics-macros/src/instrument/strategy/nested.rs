@@ -9,7 +9,7 @@ use quote::quote;
 use syn::{FnArg, ReceiverKind, Type};
 
 use super::{Subject, parameters};
-use crate::instrument::code::{CALL, RETURNS};
+use crate::instrument::code::{CALL, RETURNS, VALUE};
 use crate::instrument::shape::bare;
 
 pub(super) fn emit(mut subject: Subject) -> TokenStream {
@@ -26,8 +26,7 @@ pub(super) fn emit(mut subject: Subject) -> TokenStream {
     let moved: TokenStream = moved.collect();
     // Labels may use what the parameters' patterns bind, so the call starts inside as well.
     let (start, body) = (subject.start(), subject.typed_body());
-    subject.around(
-        quote!(),
-        quote!(#RETURNS.run(&mut #CALL, move |#CALL| { #moved #start #body })),
-    )
+    let closure = quote!(move |#CALL| { #moved #start #body });
+    let ty = subject.declare_type();
+    subject.around(quote!(#ty let #VALUE = #RETURNS.run(&mut #CALL, #closure);))
 }

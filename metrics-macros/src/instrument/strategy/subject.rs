@@ -95,13 +95,19 @@ impl<'a> Subject<'a> {
         quote!(let #RETURNS = #private::Returns::new(); #declared)
     }
 
-    /// The function, which runs `prologue`, evaluates `body`, and ends the call with that value
-    /// or hands the call over to it.
-    pub(super) fn around(&self, prologue: TokenStream, body: TokenStream) -> TokenStream {
-        let (call, ty) = (self.code.declare_call(), self.declare_type());
-        let (warning, end) = (self.warning(), self.end());
-        (self.function)
-            .with_statements(quote!(#call #ty #prologue let #VALUE = #body; #warning #end))
+    /// The return type, if a body can name it.
+    pub(super) fn closed_type(&self) -> Option<TokenStream> {
+        match self.function.returned() {
+            Some(ty) => (!shape::is_open(ty)).then(|| quote!(#ty)),
+            None => Some(quote!(())),
+        }
+    }
+
+    /// The function, in which `statements` start the call and give `VALUE`. That ends the call,
+    /// or takes it over.
+    pub(super) fn around(&self, statements: TokenStream) -> TokenStream {
+        let (call, warning, end) = (self.code.declare_call(), self.warning(), self.end());
+        (self.function).with_statements(quote!(#call #statements #warning #end))
     }
 
     fn end(&self) -> TokenStream {
