@@ -23,6 +23,7 @@ pages! {
     from_java: "docs/from-java.md",
     groups: "docs/groups.md",
     integrations: "docs/integrations.md",
+    libraries: "docs/libraries.md",
     limits: "docs/limits.md",
     metric_structs: "docs/metric-structs.md",
     notifications: "docs/notifications.md",
