@@ -14,6 +14,10 @@ use once_cell::sync::Lazy;
 use crate::sync::Lock;
 pub(crate) use stopwatch::Stopwatch;
 
+/// False on bare WebAssembly, where asking for the time traps. It has no threads or
+/// environment variables either.
+pub(crate) const HAS_CLOCK: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
+
 /// A point in time on both clocks: rates use the monotonic one, timestamps the wall clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Moment {
@@ -57,6 +61,10 @@ impl Clock {
         static STARTED: Lazy<Instant> = Lazy::new(Instant::now);
         match &self.0 {
             Some(manual) => manual.now(),
+            None if !HAS_CLOCK => Moment {
+                monotonic: Duration::ZERO,
+                wall: SystemTime::UNIX_EPOCH,
+            },
             None => Moment {
                 monotonic: STARTED.elapsed(),
                 wall: SystemTime::now(),

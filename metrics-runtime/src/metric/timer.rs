@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::histogram::Values;
 use super::{OFF, recorder};
 use crate::cell::DistributionAddress;
-use crate::clock::Stopwatch;
+use crate::clock::{HAS_CLOCK, Stopwatch};
 use crate::registry::Handle;
 
 /// How long something takes: exact count, minimum, maximum and mean, and percentiles within 1 %.
@@ -31,7 +31,7 @@ recorder!(
     Values,
     |_| {
         // Chooses the clock now, rather than inside the first timing.
-        Stopwatch::get();
+        HAS_CLOCK.then(Stopwatch::get);
         Values::new()
     },
     address
@@ -76,7 +76,7 @@ pub struct TimerGuard<'a> {
 impl<'a> TimerGuard<'a> {
     #[inline]
     fn start(timer: Cow<'a, Timer>) -> Self {
-        if OFF {
+        if OFF || !HAS_CLOCK {
             return Self {
                 timer: None,
                 started: 0,

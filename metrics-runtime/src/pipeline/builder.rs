@@ -11,6 +11,7 @@ use super::succession::Succession;
 use super::{Pipeline, Reporting, dropped_guard};
 use crate::wiring::{Plan, ReporterConfig, Request, Source, duration_text};
 
+use crate::clock::HAS_CLOCK;
 use crate::id::text::one_line;
 use crate::registry::Problem;
 use crate::report::Reporter;
@@ -209,7 +210,7 @@ impl Builder {
     /// been closed again, without a report.
     pub fn start(self) -> Result<Reporting, Error> {
         let (plan, launch) = self.plan()?;
-        if cfg!(metertree_off) {
+        if cfg!(metertree_off) || !HAS_CLOCK {
             return Ok(Reporting::idle());
         }
         #[cfg(feature = "signals")]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::environment;
 use crate::Error;
+use crate::clock::HAS_CLOCK;
 use crate::settings::{Entry, Origin};
 
 /// Keeps look-ups, which are linear, quick.
@@ -63,11 +64,9 @@ impl Source {
                         }
                     }
                 }
-                Ok(environment::overrides(
-                    std::env::vars_os(),
-                    entries,
-                    findings,
-                ))
+                // Bare WebAssembly, the one target without a clock, also traps here.
+                let variables = HAS_CLOCK.then(std::env::vars_os).into_iter().flatten();
+                Ok(environment::overrides(variables, entries, findings))
             }
         };
         let Some(read) = findings.note(read) else {
