@@ -112,8 +112,9 @@ fn read(quantity: Quantity) -> Option<u64> {
     match quantity {
         Quantity::CpuMillis => Some(process.accumulated_cpu_time()),
         Quantity::Resident => Some(process.memory()),
-        Quantity::Virtual => Some(process.virtual_memory()),
-        Quantity::OpenFiles => Some(process.open_files()? as u64),
+        // Wine answers zero for these two, which no running process has.
+        Quantity::Virtual => Some(process.virtual_memory()).filter(|&bytes| bytes > 0),
+        Quantity::OpenFiles => Some(process.open_files()? as u64).filter(|&files| files > 0),
         // sysinfo counts threads only on Linux, and its limit is a constant, not this process's.
         Quantity::Threads | Quantity::MaxFiles => None,
     }

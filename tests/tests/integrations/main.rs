@@ -18,6 +18,8 @@ mod tower;
 #[cfg(feature = "tracing")]
 mod tracing;
 
+// With Rust 1.88 for Windows' GNU toolchain, its thread-locals would allocate without end.
+#[cfg(not(windows))]
 #[global_allocator]
 static ALLOCATOR: metertree_tests::allocator::Counting = metertree_tests::allocator::Counting;
 

@@ -22,26 +22,34 @@ fn the_values_follow_what_the_process_does() {
             .as_f64()
             .unwrap()
     };
-    assert!(gauge("process.open_fds") < 200.0 && gauge("process.resident_memory") < 2e8);
-
-    let files: Vec<_> = (0..200)
-        .map(|_| File::open("Cargo.toml").unwrap())
-        .collect();
-    assert!((200.0..gauge("process.max_fds")).contains(&gauge("process.open_fds")));
-    drop(files);
-
+    assert!(gauge("process.resident_memory") < 2e8);
     let memory = black_box(vec![1_u8; 200_000_000]);
-    assert!((2e8..gauge("process.virtual_memory")).contains(&gauge("process.resident_memory")));
+    assert!((2e8..1e9).contains(&gauge("process.resident_memory")));
+    assert!(cfg!(windows) || gauge("process.resident_memory") < gauge("process.virtual_memory"));
     drop(memory);
 
-    let barrier = Barrier::new(101);
-    let threads = thread::scope(|scope| {
-        (0..100).for_each(|_| drop(scope.spawn(|| barrier.wait())));
-        let threads = gauge("process.threads");
-        barrier.wait();
-        threads
-    });
-    assert!(threads > 100.0);
+    if cfg!(target_os = "linux") {
+        assert!(gauge("process.open_fds") < 200.0);
+        let files: Vec<_> = (0..200)
+            .map(|_| File::open("Cargo.toml").unwrap())
+            .collect();
+        assert!((200.0..gauge("process.max_fds")).contains(&gauge("process.open_fds")));
+        drop(files);
+
+        let barrier = Barrier::new(101);
+        let threads = thread::scope(|scope| {
+            (0..100).for_each(|_| drop(scope.spawn(|| barrier.wait())));
+            let threads = gauge("process.threads");
+            barrier.wait();
+            threads
+        });
+        assert!(threads > 100.0);
+    } else {
+        let snapshot = registry.snapshot();
+        assert!(
+            snapshot.get("process.threads").is_none() && snapshot.get("process.max_fds").is_none()
+        );
+    }
 
     let mut reader = registry.reader();
     let mut cpu = || {

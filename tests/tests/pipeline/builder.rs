@@ -167,3 +167,19 @@ fn a_lenient_start_keeps_the_common_keys_that_are_in_order() {
     let calls = run(|builder| builder.yaml(yaml).lenient()).unwrap();
     assert_eq!(calls[1], "flush 0ns cache_hits=5 shop_orders=2");
 }
+
+#[cfg(any(target_os = "linux", windows))]
+#[test]
+fn the_host_is_this_machine() {
+    let known = match cfg!(windows) {
+        true => std::env::var("COMPUTERNAME").unwrap(),
+        false => std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap(),
+    };
+    let task = metertree::report::Task::default();
+    // COMPUTERNAME is in upper case, and may be cut short.
+    let (host, known) = (task.host().to_uppercase(), known.trim().to_uppercase());
+    assert!(
+        host.starts_with(&known) && !known.is_empty(),
+        "{host} {known}"
+    );
+}
