@@ -15,7 +15,8 @@ use crate::sync::ReentryGuard;
 pub(crate) struct Stopwatch {
     counts_cycles: bool,
     calibration: Calibration,
-    origin: Instant,
+    /// `None` on a target without a clock. Counted functions hold a stopwatch too, but never read it.
+    origin: Option<Instant>,
 }
 
 static STOPWATCH: OnceCell<Stopwatch> = OnceCell::new();
@@ -54,7 +55,7 @@ impl Stopwatch {
     }
 
     fn new(counts_cycles: bool) -> Self {
-        let origin = Instant::now();
+        let origin = super::HAS_CLOCK.then(Instant::now);
         let calibration = match counts_cycles {
             true => Calibration::starting_at(sample(origin)),
             false => Calibration::exact(),
@@ -95,16 +96,16 @@ impl Stopwatch {
 }
 
 #[inline(never)]
-fn system_stamp(origin: Instant) -> u64 {
+fn system_stamp(origin: Option<Instant>) -> u64 {
     #[cfg(feature = "testing")]
     if let Some(manual) = MANUAL.get() {
         return manual.now().monotonic().as_nanos() as u64 + 1;
     }
-    origin.elapsed().as_nanos() as u64 + 1
+    origin.expect("timing needs a clock").elapsed().as_nanos() as u64 + 1
 }
 
 /// The best of three, since the thread may be descheduled between the two clocks.
-fn sample(origin: Instant) -> Sample {
+fn sample(origin: Option<Instant>) -> Sample {
     let once = || {
         let (before, nanos, after) = (cycles::read(), system_stamp(origin), cycles::read());
         Sample {

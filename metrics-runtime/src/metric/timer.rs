@@ -31,7 +31,7 @@ recorder!(
     Values,
     |_| {
         // Chooses the clock now, rather than inside the first timing.
-        HAS_CLOCK.then(Stopwatch::get);
+        Stopwatch::get();
         Values::new()
     },
     address
