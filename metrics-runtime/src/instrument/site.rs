@@ -11,12 +11,17 @@ use super::declaration::Declaration;
 use super::span::Subject;
 use crate::cell::tree::Name;
 use crate::cell::{Kept, count_dropped_event};
-use crate::clock::Stopwatch;
+use crate::clock::{HAS_CLOCK, Stopwatch};
 use crate::family::{Family, Member};
 use crate::id::label::NONE;
 use crate::metric::{Function, Metric};
 use crate::registry::Registry;
 use crate::sync::{ReentryGuard, is_reentrant};
+
+/// Without a clock, every kind of attribute only counts.
+const fn on_this_target(kind: u8) -> u8 {
+    if HAS_CLOCK { kind } else { super::COUNTED }
+}
 
 /// Where a call is recorded.
 pub trait Series: Sized + Send + Sync + 'static {
@@ -81,7 +86,7 @@ impl<M: Metric> Lazy<M> {
         let _reentry = ReentryGuard::enter();
         Some(self.registered.get_or_init(|| {
             let registry = Registry::global();
-            let spec = self.declaration.spec(kind, registry);
+            let spec = self.declaration.spec(on_this_target(kind), registry);
             Registered {
                 name: Name::of_function(&spec.dotted()),
                 metric: M::create(&registry.root(), spec),
@@ -109,7 +114,7 @@ impl<const KIND: u8> Site<KIND> {
 }
 
 impl<const KIND: u8> Series for Single<KIND> {
-    const KIND: u8 = KIND;
+    const KIND: u8 = on_this_target(KIND);
 
     #[inline(always)]
     fn function(&self) -> &Function {
@@ -161,7 +166,7 @@ impl<const KIND: u8, const N: usize> LabelledSite<KIND, N> {
 }
 
 impl<const KIND: u8, const N: usize> Series for Labelled<KIND, N> {
-    const KIND: u8 = KIND;
+    const KIND: u8 = on_this_target(KIND);
 
     #[inline(always)]
     fn function(&self) -> &Function {
