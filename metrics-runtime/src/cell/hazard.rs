@@ -60,33 +60,30 @@ impl Lease {
         self.0.load(Acquire) & LIVE != 0
     }
 
-    /// The entry stays what it is until the result is given to [`unpin`](Self::unpin).
-    #[inline(always)]
-    pub(crate) fn pin(&self) -> Option<&'static Hazard> {
-        match thread::table() {
-            Some(table) if self.announce(&table.hazards[0]) => self.confirm(&table.hazards[0]),
-            _ => self.pin_slowly(),
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn pin_slowly(&self) -> Option<&'static Hazard> {
-        if thread::table().is_none() && thread::with_own_table(|_| {}) {
-            record_postponed();
-        }
-        let mut own = thread::table().into_iter().flat_map(|table| &table.hazards);
-        let free = own.find(|hazard| self.announce(hazard));
-        self.confirm(free.unwrap_or_else(|| self.pin_again()))
-    }
-
-    /// Like `pin`, with the entry's own count.
-    #[inline(never)]
-    pub(crate) fn pin_in<'a>(&self, count: &'a Hazard) -> Option<&'a Hazard> {
-        if let Hazard::Count(count) = count {
+    /// The entry stays what it is until the result is given to [`unpin`](Self::unpin). `count` is the
+    /// entry's own, if it has one.
+    pub(crate) fn pin<'a>(&self, count: Option<&'a Hazard>) -> Option<&'a Hazard> {
+        let pin = if let Some(hazard @ Hazard::Count(count)) = count {
             count.taken.add(1);
+            hazard
+        } else {
+            if thread::table().is_none() && thread::with_own_table(|_| {}) {
+                record_postponed();
+            }
+            let own = thread::table().and_then(|table| self.announce(&table.hazards));
+            own.map_or_else(|| self.pin_again(), |(hazard, _)| hazard)
+        };
+        if self.is_still_live() {
+            return Some(pin);
         }
-        self.confirm(count)
+        self.unpin(pin);
+        None
+    }
+
+    /// Like `pin`, but only in a free word of this thread's, and only if the pinned entry `is_wanted`.
+    #[inline(always)]
+    pub(crate) fn try_pin(&self, is_wanted: impl FnOnce() -> bool) -> Option<&'static Hazard> {
+        self.pin_in_word(&thread::table()?.hazards, is_wanted)
     }
 
     /// Another pin for a caller who has one, even if the lease was revoked since. Whoever finds
@@ -114,24 +111,35 @@ impl Lease {
         }
     }
 
-    /// Returns whether the word was free.
     #[inline(always)]
-    fn announce(&self, own: &Hazard) -> bool {
-        // Only the owner fills a word, so one that it sees empty stays empty. Acquire and release
-        // pass on the writes of a pin that another thread dropped.
-        let free = own.word().filter(|word| word.load(Acquire) == 0);
-        free.map(|word| word.store(self.address(), Release))
-            .is_some()
+    fn pin_in_word<'a>(
+        &self,
+        own: &'a [Hazard],
+        is_wanted: impl FnOnce() -> bool,
+    ) -> Option<&'a Hazard> {
+        let (hazard, word) = self.announce(own)?;
+        if self.is_still_live() && is_wanted() {
+            return Some(hazard);
+        }
+        word.store(0, Release);
+        None
     }
 
     #[inline(always)]
-    fn confirm<'a>(&self, pin: &'a Hazard) -> Option<&'a Hazard> {
+    fn announce<'a>(&self, own: &'a [Hazard]) -> Option<(&'a Hazard, &'a AtomicUsize)> {
+        // Only the owner fills a word, so one that it sees empty stays empty. Acquire and release
+        // pass on the writes of a pin that another thread dropped.
+        let mut words = own.iter().filter_map(|own| Some((own, own.word()?)));
+        let free = words.find(|(_, word)| word.load(Acquire) == 0)?;
+        free.1.store(self.address(), Release);
+        Some(free)
+    }
+
+    /// After an announcement.
+    #[inline(always)]
+    fn is_still_live(&self) -> bool {
         essential_fence("announce", SeqCst);
-        if self.is_live() {
-            return Some(pin);
-        }
-        self.unpin(pin);
-        None
+        self.is_live()
     }
 
     #[inline(always)]
@@ -238,12 +246,10 @@ mod loom_tests {
 
     type WayToPin = fn(&Entry) -> Option<&Hazard>;
 
-    const OWN: WayToPin = |entry| {
-        assert!(entry.lease.announce(&entry.words[0]));
-        entry.lease.confirm(&entry.words[0])
-    };
-    const IN_LEASE: WayToPin = |entry| entry.lease.confirm(entry.lease.pin_again());
-    const COUNTED: WayToPin = |entry| entry.lease.pin_in(&entry.count);
+    const OWN: WayToPin = |entry| entry.lease.pin_in_word(&entry.words, || true);
+    const IN_LEASE: WayToPin =
+        |entry| Some(entry.lease.pin_again()).filter(|_| entry.lease.is_still_live());
+    const COUNTED: WayToPin = |entry| entry.lease.pin(Some(&entry.count));
     const DUPLICATE: WayToPin = |entry| {
         let (first, second) = (COUNTED(entry)?, entry.lease.pin_again());
         entry.lease.unpin(first);

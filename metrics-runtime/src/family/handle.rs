@@ -44,10 +44,23 @@ impl<M: FamilyMetric, const N: usize> Family<M, N> {
         if cfg!(metertree_off) {
             return Member(self.0.overflow());
         }
-        key.__with_values(|key| {
-            let found = self.0.table.find(&key);
-            Member(found.unwrap_or_else(|| self.0.find_slowly(&key)))
-        })
+        key.__with_values(|key| self.find(key))
+    }
+
+    #[inline]
+    fn find(&self, key: [&str; N]) -> Member<'_, M> {
+        match self.0.table.find_quickly(&key) {
+            Some(found) => Member(found),
+            None => self.find_slowly(key),
+        }
+    }
+
+    /// Takes the key by value, so that `find` need not keep it in memory.
+    #[cold]
+    #[inline(never)]
+    fn find_slowly(&self, key: [&str; N]) -> Member<'_, M> {
+        let found = self.0.table.find_thoroughly(&key);
+        Member(found.unwrap_or_else(|| self.0.find_or_insert(&key)))
     }
 
     /// The same as a handle to keep, which saves the lookup. Its series neither expires nor is

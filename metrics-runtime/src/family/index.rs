@@ -30,6 +30,14 @@ impl Index {
             .map_or(&[], |slots| slots)
     }
 
+    /// The likeliest candidate.
+    #[inline(always)]
+    pub(super) fn first(&self, hash: u32) -> Option<u32> {
+        let slots = self.slots();
+        let slot = slots.get(hash as usize & slots.len().wrapping_sub(1))?;
+        slot.load(Acquire).checked_sub(1)
+    }
+
     /// The first answer that `check` gives for a candidate.
     #[inline(always)]
     pub(super) fn search<T>(

@@ -58,7 +58,7 @@ impl<M: Recorder> Members<M> {
 
     #[cold]
     #[inline(never)]
-    pub(super) fn find_slowly(&self, key: &[&str]) -> Pinned<'_, M> {
+    pub(super) fn find_or_insert(&self, key: &[&str]) -> Pinned<'_, M> {
         self.within_limit(key)
             .unwrap_or_else(|| self.shown_overflow())
     }

@@ -15,6 +15,7 @@ use super::index::Index;
 use super::key::{Seed, StoredKey};
 use super::version::Version;
 use crate::cell::{Hazard, Hazards, Lease};
+use crate::id::text::MAX_TEXT_BYTES;
 use crate::sync::{Lock, Segments, is_reentrant};
 
 pub(crate) struct Table<T> {
@@ -122,31 +123,34 @@ impl<T> Table<T> {
         }
     }
 
-    /// The fast path. It can miss while another thread changes the table.
+    /// Takes no lock. It can miss while another thread changes the table.
     #[inline(always)]
     pub(crate) fn find(&self, key: &[&str]) -> Option<Pinned<'_, T>> {
-        let hash = self.seed.hash(key);
-        let (number, entry) = self.index.search(
-            hash,
-            #[inline(always)]
-            |number| {
-                let entry = self.entry(number)?;
-                (entry.hash.load(Relaxed) == hash).then_some((number, entry))
-            },
-        )?;
-        let first = self.pin(number, entry);
-        match first.filter(|_| entry.key.equals(key)) {
-            None => self.find_among_equal_hashes(key),
-            found => found,
-        }
+        self.find_quickly(key).or_else(|| self.find_thoroughly(key))
     }
 
-    #[cold]
+    /// Finds most keys, and calls nothing, so that its caller has few registers to save.
+    #[inline(always)]
+    pub(super) fn find_quickly(&self, key: &[&str]) -> Option<Pinned<'_, T>> {
+        if key.iter().any(|value| value.len() > MAX_TEXT_BYTES) {
+            return None;
+        }
+        let hash = self.seed.hash(key);
+        let entry = self.entry_with(hash, self.index.first(hash)?)?;
+        let pin = match self.pinning {
+            Pinning::Announced => Some(entry.lease.try_pin(|| entry.key.equals(key))?),
+            Pinning::Needless if entry.key.equals(key) => None,
+            Pinning::Needless | Pinning::Counted(_) => return None,
+        };
+        Some(Pinned { entry, pin })
+    }
+
     #[inline(never)]
-    fn find_among_equal_hashes(&self, key: &[&str]) -> Option<Pinned<'_, T>> {
-        self.index.search(self.seed.hash(key), |number| {
-            let pinned = self.pin(number, self.entry(number)?)?;
-            pinned.entry.key.equals(key).then_some(pinned)
+    pub(super) fn find_thoroughly(&self, key: &[&str]) -> Option<Pinned<'_, T>> {
+        let hash = self.seed.hash(key);
+        self.index.search(hash, |number| {
+            let entry = self.entry_with(hash, number)?;
+            self.pin(number, entry).filter(|_| entry.key.equals(key))
         })
     }
 
@@ -287,17 +291,14 @@ impl<T> Table<T> {
         }
     }
 
-    #[inline(always)]
     fn pin<'a>(&'a self, number: u32, entry: &'a Entry<T>) -> Option<Pinned<'a, T>> {
         let pin = match self.pinning {
             Pinning::Needless => None,
-            Pinning::Announced => Some(entry.lease.pin()?),
-            Pinning::Counted(_) => Some(entry.lease.pin_in(self.pin_count(number)?)?),
+            _ => Some(entry.lease.pin(self.pin_count(number))?),
         };
         Some(Pinned { entry, pin })
     }
 
-    #[inline(never)]
     fn pin_count(&self, number: u32) -> Option<&Hazard> {
         match &self.pinning {
             Pinning::Counted(counts) => counts.get(number as usize)?.get(),
@@ -360,6 +361,13 @@ impl<T> Table<T> {
     #[inline(always)]
     fn entry(&self, number: u32) -> Option<&Entry<T>> {
         self.entries.get(number as usize)?.get()
+    }
+
+    /// To be asked before pinning: a pin on another key's entry could put off its removal.
+    #[inline(always)]
+    fn entry_with(&self, hash: u32, number: u32) -> Option<&Entry<T>> {
+        self.entry(number)
+            .filter(|entry| entry.hash.load(Relaxed) == hash)
     }
 
     fn entries(
