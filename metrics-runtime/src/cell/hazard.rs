@@ -12,7 +12,7 @@ use super::distribution::record_postponed;
 use super::sum::SumCell;
 use super::thread::{self, TABLES};
 use crate::sync::modelled::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use crate::sync::modelled::{AtomicU32, AtomicUsize, essential_fence};
+use crate::sync::modelled::{AtomicU32, AtomicU64, AtomicUsize, essential_fence};
 #[cfg(all(test, metertree_loom))]
 use loom_tests::SumCell;
 
@@ -35,6 +35,8 @@ pub(crate) enum Hazard {
 pub(crate) struct PinCount {
     taken: SumCell,
     dropped: SumCell,
+    /// What `has_risen` last saw of `taken`.
+    seen: AtomicU64,
 }
 
 static SHARED: Hazard = Hazard::Shared;
@@ -157,7 +159,17 @@ impl Hazard {
         Self::Count(PinCount {
             taken: SumCell::new(),
             dropped: SumCell::new(),
+            seen: AtomicU64::new(0),
         })
+    }
+
+    /// Whether this is a count in which a pin was taken since the last call.
+    pub(crate) fn has_risen(&self) -> bool {
+        let Self::Count(count) = self else {
+            return false;
+        };
+        let taken = count.taken.total();
+        count.seen.swap(taken, Relaxed) != taken
     }
 
     #[inline(always)]
@@ -215,7 +227,7 @@ mod loom_tests {
     use loom::sync::Arc;
 
     use super::*;
-    use crate::sync::modelled::{AtomicU64, check};
+    use crate::sync::modelled::check;
 
     /// Like the real one, a word for each thread that is written with a plain store.
     pub(super) struct SumCell([AtomicU64; 2]);

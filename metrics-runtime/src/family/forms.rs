@@ -127,6 +127,7 @@ impl<T: Label + KeyTraits<false, false>> Part<AsLabel> for T {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: LabelValues<N>, const N: usize> FamilyKey<N, AsValues> for T {
     #[inline(always)]
     fn __with_values<R>(&self, look: impl FnOnce([&str; N]) -> R) -> R {
@@ -134,6 +135,7 @@ impl<T: LabelValues<N>, const N: usize> FamilyKey<N, AsValues> for T {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: AsRef<str> + KeyTraits<true, false>> FamilyKey<1, AsText> for T {
     #[inline]
     fn __with_values<R>(&self, look: impl FnOnce([&str; 1]) -> R) -> R {
@@ -141,6 +143,7 @@ impl<T: AsRef<str> + KeyTraits<true, false>> FamilyKey<1, AsText> for T {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Label + KeyTraits<false, false>> FamilyKey<1, AsLabel> for T {
     #[inline]
     fn __with_values<R>(&self, look: impl FnOnce([&str; 1]) -> R) -> R {
@@ -148,6 +151,7 @@ impl<T: Label + KeyTraits<false, false>> FamilyKey<1, AsLabel> for T {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Part<AsLabel>, const N: usize> FamilyKey<N, [AsLabel; N]> for [T; N] {
     #[inline]
     fn __with_values<R>(&self, look: impl FnOnce([&str; N]) -> R) -> R {
@@ -164,6 +168,7 @@ impl<T: Part<AsLabel>, const N: usize> FamilyKey<N, [AsLabel; N]> for [T; N] {
 /// first other value can have.
 macro_rules! tuples {
     ($($count:literal <$($free:ident),*> ($($at:tt $part:ident: $form:ident),+);)+) => {$(
+        #[diagnostic::do_not_recommend]
         impl<$($part: Part<$form>,)+ $($free),*> FamilyKey<$count, ($($form,)+)> for ($($part,)+) {
             #[inline]
             fn __with_values<R>(&self, look: impl FnOnce([&str; $count]) -> R) -> R {

@@ -5,8 +5,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::FamilyKey;
+use super::entry::Pinned;
 use super::members::Members;
-use super::table::Pinned;
 use crate::id::{Spec, text};
 use crate::metric::{FamilyMetric, Metric};
 use crate::registry::{Group, Problem};

@@ -5,7 +5,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use super::table::{self, Lookup, Pinned, Table};
+use super::entry::{self, Pinned};
+use super::table::{Lookup, Table};
 use crate::cell::WaitBudget;
 use crate::clock::Moment;
 use crate::id::text::OVERFLOW;
@@ -18,7 +19,7 @@ const DEFAULT_MAX_SERIES: usize = 2_000;
 
 pub(super) struct Members<M> {
     pub(super) table: Table<M>,
-    overflow: table::Entry<M>,
+    overflow: entry::Entry<M>,
     pub(super) descriptor: Arc<Descriptor>,
     /// Present from open to close. Taken after the table's lock.
     registry: Lock<Option<WeakRegistry>>,
@@ -41,7 +42,7 @@ impl<M: Recorder> Members<M> {
         };
         Arc::new_cyclic(|itself| Self {
             table,
-            overflow: table::Entry::fixed(M::detached(options), &overflow_key(descriptor)),
+            overflow: entry::Entry::fixed(M::detached(options), &overflow_key(descriptor)),
             descriptor: descriptor.clone(),
             registry: Lock::new(None),
             itself: itself.clone(),
@@ -216,6 +217,11 @@ impl<M: Recorder> Maintenance for Members<M> {
             let is_idle = |series: &LiveSeries, wait: &mut WaitBudget| {
                 series.sample(now, wait).is_some_and(|idle| idle >= limit)
             };
+            // A call uses the series that it begins in, though its result may put it in another.
+            let mut used = Vec::new();
+            self.table
+                .for_each_looked_up(|member| used.push(member.handle().series()));
+            used.iter().for_each(|series| series.note_use(now));
             // Sampling may wait for a writer or a reader, and a new key needs the table's lock.
             let (mut all, mut wait) = (Vec::new(), WaitBudget::new());
             self.table

@@ -1,5 +1,6 @@
 //! Bounded sets of series that differ in their label values.
 
+mod entry;
 mod forms;
 mod handle;
 mod index;
@@ -13,4 +14,7 @@ pub use forms::{FamilyKey, KeyTraits, Lacks, Probe};
 pub use handle::{Family, Member};
 pub use labels::LabelValues;
 #[cfg(feature = "oal")]
-pub(crate) use table::{Lookup, Pinned, Table};
+pub(crate) use {
+    entry::Pinned,
+    table::{Lookup, Table},
+};

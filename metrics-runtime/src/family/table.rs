@@ -4,17 +4,16 @@
 //! key once nobody has it pinned, so a write can never land under the wrong key.
 
 use std::collections::BTreeSet;
-use std::ops::Deref;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use once_cell::race::OnceBox;
 use once_cell::sync::OnceCell;
 
+use super::entry::{Entry, Pinned};
 use super::index::Index;
 use super::key::{Seed, StoredKey};
 use super::version::Version;
-use crate::cell::{Hazard, Hazards, Lease};
+use crate::cell::{Hazard, Hazards};
 use crate::id::text::MAX_TEXT_BYTES;
 use crate::sync::{Lock, Segments, is_reentrant};
 
@@ -47,52 +46,12 @@ struct Ledger {
     free: BTreeSet<(usize, u32)>,
 }
 
-pub(crate) struct Entry<T> {
-    value: T,
-    lease: Lease,
-    hash: AtomicU32,
-    key: StoredKey,
-}
-
-/// An entry that keeps its key for as long as this exists.
-pub(crate) struct Pinned<'a, T> {
-    entry: &'a Entry<T>,
-    /// None for an entry that is never removed.
-    pin: Option<&'a Hazard>,
-}
-
 pub(crate) enum Lookup<'a, T> {
     Found(Pinned<'a, T>),
     /// The key is new, and the table holds its limit.
     Full,
     /// The key is new, and this thread is inside the library, where it must not wait for a lock.
     Busy,
-}
-
-impl<T> Entry<T> {
-    /// An entry outside any table, such as a family's overflow series.
-    pub(crate) fn fixed(value: T, key: &[&str]) -> Self {
-        let entry = Self::new(value, StoredKey::capacity_for(key));
-        entry.key.set(key);
-        entry
-    }
-
-    #[inline]
-    pub(crate) fn as_fixed(&self) -> Pinned<'_, T> {
-        Pinned {
-            entry: self,
-            pin: None,
-        }
-    }
-
-    fn new(value: T, key_capacity: usize) -> Self {
-        Self {
-            value,
-            lease: Lease::new(),
-            hash: AtomicU32::new(0),
-            key: StoredKey::with_capacity(key_capacity),
-        }
-    }
 }
 
 impl<T> Table<T> {
@@ -118,7 +77,7 @@ impl<T> Table<T> {
             version: Version::new(limit == 0),
             entries: Segments::new(),
             ledger: Lock::default(),
-            limit: limit.min(Index::MAX_ENTRIES / 2),
+            limit: limit.min(Index::MAX_ENTRIES),
             pinning,
         }
     }
@@ -184,7 +143,8 @@ impl<T> Table<T> {
         create: impl FnOnce() -> T,
         bind: impl FnOnce(&T),
     ) -> Lookup<'_, T> {
-        self.insert(self.seed.hash(key), key, 2 * self.limit, create, bind)
+        let limit = Index::MAX_ENTRIES.min(2 * self.limit);
+        self.insert(self.seed.hash(key), key, limit, create, bind)
     }
 
     fn insert(
@@ -291,6 +251,17 @@ impl<T> Table<T> {
         }
     }
 
+    /// If pins are counted: visits the values that were looked up since the last call, under the lock.
+    pub(super) fn for_each_looked_up(&self, mut visit: impl FnMut(&T)) {
+        let ledger = self.ledger.lock();
+        let counts = (0..ledger.made).map_while(|number| self.pin_count(number));
+        for (count, (_, entry)) in counts.zip(self.entries(0..ledger.made)) {
+            if count.has_risen() {
+                visit(&entry.value);
+            }
+        }
+    }
+
     fn pin<'a>(&'a self, number: u32, entry: &'a Entry<T>) -> Option<Pinned<'a, T>> {
         let pin = match self.pinning {
             Pinning::Needless => None,
@@ -382,39 +353,5 @@ impl<T> Table<T> {
     fn hash_of(&self, number: u32) -> u32 {
         self.entry(number)
             .map_or(0, |entry| entry.hash.load(Relaxed))
-    }
-}
-
-impl<T> Pinned<'_, T> {
-    /// Shows the key, which must have `N` values, without allocating.
-    pub(crate) fn with_key<const N: usize, R>(&self, look: impl FnOnce([&str; N]) -> R) -> R {
-        self.entry.key.with_values(look)
-    }
-}
-
-impl<T> Clone for Pinned<'_, T> {
-    fn clone(&self) -> Self {
-        Self {
-            entry: self.entry,
-            pin: self.pin.map(|_| self.entry.lease.pin_again()),
-        }
-    }
-}
-
-impl<T> Drop for Pinned<'_, T> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        if let Some(pin) = self.pin {
-            self.entry.lease.unpin(pin);
-        }
-    }
-}
-
-impl<T> Deref for Pinned<'_, T> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        &self.entry.value
     }
 }

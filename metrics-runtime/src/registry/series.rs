@@ -185,6 +185,15 @@ impl<S: Source + ?Sized> LiveSeries<S> {
         Some(now.since(state.timeline()?.last_write))
     }
 
+    /// Puts off its expiry as an event would.
+    pub(crate) fn note_use(&self, now: Moment) {
+        let mut state = self.state.lock();
+        let extras = state.extras.as_mut();
+        if let Some(timeline) = extras.and_then(|extras| extras.timeline.as_mut()) {
+            timeline.last_write = now;
+        }
+    }
+
     /// Returns whether it wants to be sampled.
     pub(super) fn name(&self, id: SeriesId, clock: &Clock) -> bool {
         let now = clock.now();

@@ -170,3 +170,30 @@ fn a_hung_call_beyond_the_limit_is_seen_in_the_overflow_series() {
         assert_eq!(found, [20, 10].map(|age| Some((age, "crowded".into()))));
     });
 }
+
+#[test]
+fn a_key_whose_calls_all_fail_keeps_its_place_in_a_full_family() {
+    #[timed(name = "failing", labels(key), error_labels(code), max_series = 1, expire_after = ms(60_000))]
+    fn failing(key: u8) -> Result<(), u8> {
+        Err(7)
+    }
+
+    on_manual_clock(|| {
+        for _ in 0..10 {
+            assert_eq!([1, 2].map(failing), [Err(7); 2]);
+            work(20_000);
+        }
+        let snapshot = metertree::snapshot();
+        let counts = ["1", "__overflow__"]
+            .map(|key| format!("failing{{key={key},code=__overflow__}}"))
+            .map(|series| calls_in(&snapshot, &series).count());
+        assert_eq!(counts, [10, 10]);
+
+        work(60_000);
+        let snapshot = metertree::snapshot();
+        let of_key = snapshot
+            .iter()
+            .filter(|row| row.id().label("key") == Some("1"));
+        assert_eq!(of_key.count(), 0);
+    });
+}
