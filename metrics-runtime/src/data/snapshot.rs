@@ -92,6 +92,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// It has no paths.
+    #[cfg(any(feature = "report", feature = "testing"))]
     pub(crate) fn new(start: Moment, end: Moment, series: Vec<Series>) -> Self {
         Self {
             start,

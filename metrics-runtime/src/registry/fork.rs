@@ -58,6 +58,5 @@ impl Registry {
             inbox.admit_to(&all);
         }
         self.0.problems.lock().forget_unlogged();
-        self.maintenance().iter().for_each(|task| task.forked());
     }
 }

@@ -76,9 +76,6 @@ pub(crate) trait Maintenance: Send + Sync {
     fn sample(&self, _now: Moment) {}
 
     fn before_read(&self, _now: Moment) {}
-
-    /// In a forked child, before it first records. Forgets the events that no series holds.
-    fn forked(&self) {}
 }
 
 static GLOBAL: OnceCell<Registry> = OnceCell::new();

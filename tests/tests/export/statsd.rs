@@ -29,6 +29,20 @@ fn counts_are_increases_and_an_idle_timer_has_no_statistics() {
 }
 
 #[test]
+fn a_second_start_sends_nothing_again() {
+    let (server, registry) = (Udp::start(), metertree::Registry::new());
+    for count in [5, 3] {
+        let builder = metertree::builder().registry(registry.clone());
+        let _reporting = builder
+            .reporter(to_port("statsd", server.port()))
+            .start()
+            .unwrap();
+        registry.root().counter("orders").add(count);
+    }
+    assert_eq!(server.lines(), ["orders:5|c", "orders:3|c"]);
+}
+
+#[test]
 fn counts_can_be_totals_as_in_flink() {
     let server = Udp::start();
     let mut program = Program::new(to_port("statsd", server.port()).set("counts", "total"));

@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use metertree::{Counter, Family, ReporterConfig, Spec};
+use metertree::report::{Batch, Reporter};
+use metertree::{Counter, Error, Family, ReporterConfig, Spec};
 use metertree_tests::process::{alone, fork, in_own_process, run};
 
 use crate::endings::Prints;
@@ -95,5 +96,38 @@ fn a_child_inherits_no_lock_in_use() {
             hung
         });
         assert_eq!(hung, None);
+    });
+}
+
+#[test]
+fn call_paths_are_sent_once_across_restarts_and_forks() {
+    #[metertree::timed(name = "outer")]
+    fn outer(calls: u64) {
+        (0..calls).for_each(|_| metertree::time!("inner", ()));
+    }
+
+    struct Expects(u64);
+
+    impl Reporter for Expects {
+        fn report(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
+            let paths = batch.snapshot().paths().iter();
+            assert_eq!(paths.map(|path| path.count()).sum::<u64>(), 1 + self.0);
+            Ok(())
+        }
+    }
+
+    let report = |name, calls| {
+        outer(calls);
+        let reporter = ReporterConfig::instance(name, Expects(calls));
+        let reporting = metertree::builder().reporter(reporter).start().unwrap();
+        reporting.shutdown().unwrap();
+    };
+    alone(|| {
+        report("a", 5);
+        report("a", 3);
+        report("b", 2);
+        outer(100);
+        assert!(fork(|| report("b", 7)).success());
+        assert!(fork(|| report("c", 7)).success());
     });
 }
