@@ -33,9 +33,9 @@ impl Identity {
     }
 }
 
-/// A gRPC status, by its name.
+/// A gRPC status, by its number.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct GrpcStatus(&'static str);
+pub(super) struct GrpcStatus(u8);
 
 impl GrpcStatus {
     /// In the order of their numbers.
@@ -59,8 +59,7 @@ impl GrpcStatus {
         "UNAUTHENTICATED",
     ];
 
-    #[cfg(feature = "tower")]
-    pub(super) const UNKNOWN: Self = Self("UNKNOWN");
+    pub(super) const UNKNOWN: Self = Self(2);
 
     /// Reads a number, or a name as in `NOT_FOUND` and tonic's `NotFound`.
     pub(super) fn parse(text: &str) -> Option<Self> {
@@ -68,21 +67,21 @@ impl GrpcStatus {
             let letters = text.bytes().filter(|byte| *byte != b'_');
             letters.map(|byte| byte.to_ascii_uppercase())
         }
-        let name = match text.parse::<usize>() {
-            Ok(number) => Some(*Self::NAMES.get(number).unwrap_or(&"UNKNOWN")),
-            Err(_) => (Self::NAMES.into_iter()).find(|name| letters(name).eq(letters(text))),
-        };
-        name.map(Self)
+        let is_named = |name: &&str| letters(name).eq(letters(text));
+        let number = (text.parse().ok()).or_else(|| Self::NAMES.iter().position(is_named))?;
+        Some(match number < Self::NAMES.len() {
+            true => Self(number as u8),
+            false => Self::UNKNOWN,
+        })
     }
 
-    #[cfg(feature = "tower")]
     pub(super) fn name(self) -> &'static str {
-        self.0
+        Self::NAMES[usize::from(self.0)]
     }
 
     /// As OpenTelemetry has it: a caller's mistake, like a status of 404, is not the server's.
     pub(super) fn is_failure(self, side: Side) -> bool {
-        match self.0 {
+        match self.name() {
             "OK" => false,
             "UNKNOWN" | "DEADLINE_EXCEEDED" | "UNIMPLEMENTED" | "INTERNAL" | "UNAVAILABLE"
             | "DATA_LOSS" => true,

@@ -72,10 +72,17 @@ impl Samples {
         }
     }
 
-    #[inline]
+    /// Inlined into each statement, whose branch is then always the same.
+    #[inline(always)]
     pub(super) fn integer(&self, value: i64) {
         match self {
             Self::Total(cell) => add(cell, value),
+            _ => self.distribute(value),
+        }
+    }
+
+    fn distribute(&self, value: i64) {
+        match self {
             Self::Range(cell) => record(cell, function::from_integer(value)),
             Self::Slots {
                 width,

@@ -213,10 +213,11 @@ impl Stream {
         unit: Option<&'static str>,
     ) -> Option<&'a Samples> {
         let lazy = entity.series.get(index)?;
-        if lazy.get().is_none() {
+        let series = lazy.get().or_else(|| {
             self.attach(entity, index, unit);
-        }
-        Some(&lazy.get()?.source.samples)
+            lazy.get()
+        });
+        Some(&series?.source.samples)
     }
 
     #[cold]

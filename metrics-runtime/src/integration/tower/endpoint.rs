@@ -93,7 +93,7 @@ impl Endpoints {
         let method = standard(request.method()).unwrap_or(other);
         let route = (self.route)(uri, request.extensions()).unwrap_or(unmatched);
         if self.output.side == Side::Server {
-            return self.find(method, &[method, route]);
+            return self.find(method, [method, route]);
         }
         // Host and port only: the rest of an authority may hold a password.
         let given = uri.port();
@@ -103,17 +103,14 @@ impl Endpoints {
             (None, Names::Conventional, Some("https")) => "443",
             (None, ..) => "",
         };
-        self.find(
-            method,
-            &[method, route, uri.host().unwrap_or(unknown), port],
-        )
+        self.find(method, [method, route, uri.host().unwrap_or(unknown), port])
     }
 
     #[inline]
-    fn find(&self, method: &'static str, key: &[&str]) -> Arc<Endpoint> {
-        match self.known.find(key) {
+    fn find<const N: usize>(&self, method: &'static str, key: [&str; N]) -> Arc<Endpoint> {
+        match self.known.find(&key) {
             Some(known) => Arc::clone(&known),
-            None => self.insert(method, key),
+            None => self.insert(method, &key),
         }
     }
 
@@ -223,6 +220,7 @@ impl Endpoint {
 }
 
 /// Any token is a valid method, so all but these share one label value.
+#[inline]
 fn standard(method: &Method) -> Option<&'static str> {
     const METHODS: [&str; 9] = [
         "GET", "POST", "PUT", "DELETE", "PATCH", "HEAD", "OPTIONS", "CONNECT", "TRACE",

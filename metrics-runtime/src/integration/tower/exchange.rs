@@ -31,6 +31,7 @@ pub(super) struct Ending {
 }
 
 impl Exchange {
+    #[inline]
     pub(super) fn begin(endpoint: Arc<Endpoint>, headers: &HeaderMap) -> Self {
         endpoint.active.add(1);
         Self {
@@ -83,25 +84,28 @@ impl Exchange {
         result
     }
 
-    pub(super) fn saw_head(&mut self, status: StatusCode, headers: &HeaderMap) {
+    /// Returns whether a gRPC status is still to come.
+    pub(super) fn saw_head(&mut self, status: StatusCode, headers: &HeaderMap) -> bool {
         self.ending.status = Some(status);
         self.decide(self.endpoint.is_failure(status));
-        if let Some(grpc) = grpc_status(headers).filter(|_| status == StatusCode::OK) {
+        let content_type = headers
+            .get(CONTENT_TYPE)
+            .filter(|_| status == StatusCode::OK);
+        let Some(subtype) =
+            content_type.and_then(|it| it.as_bytes().strip_prefix(b"application/grpc"))
+        else {
+            return false;
+        };
+        if let Some(grpc) = grpc_status(headers) {
             self.saw_grpc(grpc);
         }
+        // gRPC-Web, whose type begins alike, hides its trailers in the body.
+        self.ending.grpc.is_none() && matches!(subtype, [] | [b'+' | b';', ..])
     }
 
-    /// Goes on if the head leaves a gRPC status to come, and otherwise ends here.
-    pub(super) fn until_trailers(mut self, head: &HeaderMap) -> Option<Self> {
-        // gRPC-Web, whose type begins alike, hides its trailers in the body.
-        let subtype = (head.get(CONTENT_TYPE)?.as_bytes()).strip_prefix(b"application/grpc")?;
-        let is_grpc = matches!(subtype, [] | [b'+' | b';', ..]);
-        if !is_grpc || self.ending.grpc.is_some() || self.ending.status != Some(StatusCode::OK) {
-            return None;
-        }
+    pub(super) fn await_trailers(&mut self) {
         self.ending.outcome = Outcome::Cancelled;
         self.suspend();
-        Some(self)
     }
 
     /// A gRPC call that ends without a status has failed.

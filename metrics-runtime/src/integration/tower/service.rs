@@ -32,6 +32,7 @@ impl<S, U> MetricsService<S, U> {
         }
     }
 
+    #[inline]
     fn begin<B>(&mut self, request: Request<B>) -> ResponseFuture<S::Future, U>
     where
         S: Service<Request<B>>,
@@ -104,21 +105,30 @@ impl<F, U, Out, E> ResponseFuture<F, U>
 where
     F: Future<Output = Result<Response<Out>, E>>,
 {
-    /// With the result comes the exchange, which has seen it and ends when it is dropped.
+    /// Gives the exchange too if it goes on, which only that of a gRPC call does.
+    #[inline]
     fn poll_head(
         self: Pin<&mut Self>,
         context: &mut Context<'_>,
-    ) -> Poll<(F::Output, Option<Exchange>)> {
+        to_trailers: bool,
+    ) -> Poll<(F::Output, Option<Box<Exchange>>)> {
         let this = self.project();
         let Some(exchange) = this.exchange else {
             return this.inner.poll(context).map(|result| (result, None));
         };
         let result = ready!(exchange.poll(|| this.inner.poll(context)));
         match &result {
-            Ok(response) => exchange.saw_head(response.status(), response.headers()),
+            Ok(response) => {
+                let has_trailers = exchange.saw_head(response.status(), response.headers());
+                if has_trailers && to_trailers {
+                    exchange.await_trailers();
+                    return Poll::Ready((result, this.exchange.take().map(Box::new)));
+                }
+            }
             Err(_) => exchange.saw_error(),
         }
-        Poll::Ready((result, this.exchange.take()))
+        *this.exchange = None;
+        Poll::Ready((result, None))
     }
 }
 
@@ -129,7 +139,7 @@ where
     type Output = F::Output;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
-        self.poll_head(context).map(|(result, _)| result)
+        self.poll_head(context, false).map(|(result, _)| result)
     }
 }
 
@@ -140,11 +150,8 @@ where
     type Output = Result<Response<ResponseBody<Out>>, E>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        let (result, exchange) = ready!(self.poll_head(context));
-        Poll::Ready(result.map(|response| {
-            let exchange = exchange.and_then(|head| head.until_trailers(response.headers()));
-            response.map(|inner| ResponseBody { inner, exchange })
-        }))
+        let (result, exchange) = ready!(self.poll_head(context, true));
+        Poll::Ready(result.map(|response| response.map(|inner| ResponseBody { inner, exchange })))
     }
 }
 
@@ -160,7 +167,8 @@ pin_project! {
     pub struct ResponseBody<B> {
         #[pin]
         inner: B,
-        exchange: Option<Exchange>,
+        // Boxed, since every response would otherwise be copied with room for it.
+        exchange: Option<Box<Exchange>>,
     }
 }
 
