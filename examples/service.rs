@@ -79,7 +79,7 @@ fn bare_shop() -> Router {
 
 fn start_reporting(prometheus_port: u16, admin_port: u16) -> Result<Reporting, metertree::Error> {
     metertree::process::register(&metertree::root());
-    metertree::tokio::register(&metertree::root(), &tokio::runtime::Handle::current());
+    metertree::tokio_runtime::register(&metertree::root(), &tokio::runtime::Handle::current());
     let slow_endpoint = Rule::threshold("slow_endpoint_rule", "endpoint_resp_time", ">", "250ms")
         .period(3)
         .message("{name} takes more than 250 ms");

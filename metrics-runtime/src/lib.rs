@@ -35,7 +35,8 @@
 //! | `serde` | `Config`, `Builder::config` |
 //! | `read` | `data::Row::parse` and `find_in`, `data::MergedRows`, `data::SeenRows` |
 //! | `alarms` | The module `alarm`, `Builder::alarms` |
-//! | `admin`, `metrics`, `oal`, `process`, `prometheus`, `testing`, `tokio`, `tower`, `tracing` | The module of that name |
+//! | `admin`, `metrics`, `oal`, `process`, `prometheus`, `testing`, `tower`, `tracing` | The module of that name |
+//! | `tokio` | The module `tokio_runtime` |
 //! | `admin` or `prometheus` | `Registry::local_addr` |
 //!
 //! Recording takes no lock, and every event is in exactly one interval of every reader. The manual
@@ -99,7 +100,7 @@ pub use integration::metrics;
 #[cfg(feature = "process")]
 pub use integration::process;
 #[cfg(feature = "tokio")]
-pub use integration::tokio;
+pub use integration::tokio_runtime;
 #[cfg(feature = "tower")]
 pub use integration::tower;
 #[cfg(feature = "tracing")]

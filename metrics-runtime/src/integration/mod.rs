@@ -7,7 +7,7 @@ pub mod metrics;
 #[cfg(feature = "process")]
 pub mod process;
 #[cfg(feature = "tokio")]
-pub mod tokio;
+pub mod tokio_runtime;
 #[cfg(feature = "tower")]
 pub mod tower;
 #[cfg(feature = "tracing")]

@@ -19,7 +19,7 @@ fn a_blocked_worker_is_busy_and_tasks_queue_behind_it() {
         .build()
         .unwrap();
     let registry = Registry::new();
-    metertree::tokio::register(&registry.root(), runtime.handle());
+    metertree::tokio_runtime::register(&registry.root(), runtime.handle());
     let mut reader = registry.reader();
     let idle = [1.0, 0.0, 0.0, 0.0];
     wait_for("idleness", || (read(&mut reader) == idle).then_some(()));
@@ -44,7 +44,7 @@ fn a_blocked_worker_is_busy_and_tasks_queue_behind_it() {
 fn a_runtime_that_nobody_drives_is_not_busy() {
     let runtime = Builder::new_current_thread().build().unwrap();
     let registry = Registry::new();
-    metertree::tokio::register(&registry.root(), runtime.handle());
+    metertree::tokio_runtime::register(&registry.root(), runtime.handle());
     runtime.spawn(async {});
     assert_eq!(read(&mut registry.reader()), [1.0, 1.0, 1.0, 0.0]);
 }

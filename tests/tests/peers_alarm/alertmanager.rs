@@ -82,3 +82,29 @@ fn an_alert_fires_outlives_a_restart_and_resolves() {
     assert_eq!(await_told("resolved").body["alerts"][0]["labels"], labels);
     assert_eq!(problems::of(&rig.registry, "alarm_undelivered"), 0);
 }
+
+#[test]
+#[ignore = "needs .ci/peers"]
+fn only_the_new_alert_is_active_after_a_reload_changes_its_labels() {
+    let clock = ManualClock::starting_at(SystemTime::now() - 10 * MINUTE);
+    let (port, receiver) = (peers::free_port(), Mock::scripted(&clock, []));
+    let _server = start(port, &receiver);
+    let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    let write = |team: &str| {
+        let keys = format!(
+            "urls: [http://127.0.0.1:{port}], resend-interval: 1 h, labels: {{team: {team}}}"
+        );
+        std::fs::write(&path, hook("alertmanager", &keys)).unwrap();
+    };
+    let await_only = |team: &str| {
+        let is_only = || (await_active(port, 1)[0]["labels"]["team"] == team).then_some(());
+        wait_for(team, is_only);
+    };
+    write("a");
+    let mut rig = Rig::with(&clock, Alarms::new().file(&path).rule(rule("")));
+    rig.raise([1]);
+    await_only("a");
+    write("b");
+    rig.check();
+    await_only("b");
+}

@@ -1,5 +1,7 @@
 //! Gauges of a [`tokio`](https://docs.rs/tokio) runtime.
 
+// Not called `tokio`, which after `use metertree::*` would be ambiguous with the crate.
+
 use tokio::runtime::Handle;
 
 use crate::id::Spec;
@@ -17,7 +19,7 @@ use crate::registry::Group;
 ///
 /// ```
 /// let runtime = tokio::runtime::Builder::new_current_thread().build()?;
-/// metertree::tokio::register(&metertree::root(), runtime.handle());
+/// metertree::tokio_runtime::register(&metertree::root(), runtime.handle());
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub fn register(parent: &Group, runtime: &Handle) {
