@@ -368,3 +368,29 @@ fn a_json_subscriber_gets_typed_fields_that_read_back_as_rows() {
     let gauge = out.lines().find(|line| line.contains(r#""name":"a""#));
     assert_eq!(gauges_in(gauge.unwrap()), ["a=1"]);
 }
+
+#[test]
+fn the_formats_for_people_show_fractions() {
+    let Some(mut test) = in_own_process(|| {
+        for format in ["text", "storm"] {
+            let program = Program::new();
+            let mut pipeline = program.try_start(&[("format", format)]).unwrap();
+            let fill = program.root.float_histogram("fill");
+            [0.25, 0.37]
+                .into_iter()
+                .for_each(|value| fill.record(value));
+            program.pass_a_minute(&mut pipeline);
+        }
+    }) else {
+        return;
+    };
+    let (_, err) = run(&mut test);
+    assert!(
+        err.contains("min=0.25 mean=0.31 p50=0.25 p99=0.37 max=0.37"),
+        "{err}"
+    );
+    assert!(
+        err.contains("count: 2, min: 0.25, max: 0.37, mean: 0.31"),
+        "{err}"
+    );
+}

@@ -102,7 +102,8 @@ fn value(series: &Series) -> Option<String> {
         Value::Calls(calls) => function(series, calls),
         Value::Distribution(values) => series.time_cost().map_or_else(
             || {
-                let (count, min, max) = (values.count(), values.min(), values.max());
+                let (count, scaled) = (values.count(), values.fixed_point().0);
+                let [min, max] = [scaled.min(), scaled.max()].map(|end| values.unscale(end.into()));
                 format!(
                     "count: {count}, min: {min}, max: {max}, mean: {}",
                     double(values.mean())
