@@ -11,3 +11,4 @@ pub mod notifying;
 pub mod peers;
 pub mod problems;
 pub mod process;
+pub mod protobuf;

@@ -232,6 +232,14 @@ impl<'a> Numbers<'a> {
         })
     }
 
+    /// The same for a timed function's lasting series, in which no call means no self time and
+    /// nothing running means an age of 0.
+    #[cfg(any(feature = "prometheus", feature = "otlp"))]
+    pub(crate) fn of_timed_function(&self, statistic: Statistic) -> Option<Number> {
+        let is_zero = matches!(statistic, Statistic::SelfTime | Statistic::Oldest);
+        self.get(statistic).or(is_zero.then_some(Number::Int(0)))
+    }
+
     /// Those of `wanted` that the value has, in that order.
     #[cfg(feature = "report")]
     pub(crate) fn each(self, wanted: &[Statistic]) -> impl Iterator<Item = (Statistic, Number)> {

@@ -135,7 +135,7 @@ impl Registry {
     }
 
     /// When it was created, which is where every reader's first interval starts.
-    #[cfg(any(feature = "admin", feature = "alarms"))]
+    #[cfg(any(feature = "admin", feature = "alarms", feature = "prometheus"))]
     pub(crate) fn started(&self) -> Moment {
         self.0.started
     }

@@ -1,5 +1,6 @@
 //! Datadog's series API, version 2.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -9,8 +10,8 @@ use super::push::fields::Field;
 use super::push::flat::{Counts, Flat, Point, Reading};
 use super::push::http::{Api, Poster};
 use super::push::names::{Name, Names};
-use super::push::spelling::{self, DATADOG};
-use super::push::{Outbox, Sender, exporter};
+use super::push::spelling::DATADOG;
+use super::push::{Outbox, Sender, datadog_variables, exporter};
 use crate::Error;
 use crate::data::Statistic;
 use crate::report::timestamp::since_epoch;
@@ -23,16 +24,21 @@ const GAUGE: u8 = 3;
 /// Half of what Datadog allows a point to be ahead of its clock.
 const MAX_LEAD_SECONDS: u64 = 300;
 
-const SITES: [(&str, &str); 5] = [
-    ("US", "https://api.datadoghq.com"),
-    ("EU", "https://api.datadoghq.eu"),
-    ("US3", "https://api.us3.datadoghq.com"),
-    ("US5", "https://api.us5.datadoghq.com"),
-    ("AP1", "https://api.ap1.datadoghq.com"),
+/// Each is chosen by its name or by its domain, as in `DD_SITE`.
+const SITES: [(&str, &str); 9] = [
+    ("US", "datadoghq.com"),
+    ("EU", "datadoghq.eu"),
+    ("US3", "us3.datadoghq.com"),
+    ("US5", "us5.datadoghq.com"),
+    ("AP1", "ap1.datadoghq.com"),
+    ("AP2", "ap2.datadoghq.com"),
+    ("UK1", "uk1.datadoghq.com"),
+    ("GOV", "ddog-gov.com"),
+    ("GOV2", "us2.ddog-gov.com"),
 ];
 
 const API: Api = Api {
-    path: "/api/v2/series",
+    path: Cow::Borrowed("/api/v2/series"),
     content_type: "application/json",
     // The limit is 512,000 on the wire, which this keeps with or without compression.
     max_body_bytes: 500_000,
@@ -40,6 +46,8 @@ const API: Api = Api {
         let reply: Json = serde_json::from_slice(body).ok()?;
         Some(format!("it says {}", reply.get("errors")?.get(0)?))
     },
+    reason: |body| String::from_utf8_lossy(body).into_owned(),
+    may_retry: |status| !matches!(status, 400 | 422),
 };
 
 /// Datadog's own names, as Flink has them. Each metric is billed, so there are few.
@@ -57,6 +65,11 @@ fn suffix(field: Field) -> Option<&'static str> {
 }
 
 pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
+    let with_variables = datadog_variables::are_wanted(settings, settings.contains("apikey"))?;
+    let settings = &match with_variables {
+        true => datadog_variables::for_api(settings),
+        false => settings.clone(),
+    };
     let shape = Flat {
         suffixes: suffix,
         segment: DATADOG.segment,
@@ -64,19 +77,23 @@ pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
         units: Units::from_settings(settings)?,
     };
     let names = Names::from_settings(DATADOG, settings)?;
-    let tags = settings.list("tags", ',')?.unwrap_or_default();
-    let site = settings.choice("dataCenter", &SITES)?.unwrap_or(SITES[0].1);
-    let mut poster = Poster::from_settings(API, site, settings)?;
+    let tags = datadog_variables::tags(settings, with_variables)?;
+    let mut poster = Poster::from_settings(API, &site_url(settings)?, settings)?;
     let key = settings.required("apikey", Settings::secret)?;
     (poster.add_header("DD-API-KEY", key.expose()))
         .map_err(|why| settings.invalid("apikey", why))?;
-    let spell = |tag: &String| spelling::shorten(&spelling::datadog_tag(tag), 200);
     let sender = Datadog {
         poster,
-        tags: tags.iter().map(spell).collect(),
+        tags,
         stamped: HashMap::new(),
     };
     Ok(exporter(names, shape, sender))
+}
+
+fn site_url(settings: &Settings) -> Result<String, Error> {
+    let choices = [SITES, SITES.map(|(_, domain)| (domain, domain))].concat();
+    let domain = settings.choice("dataCenter", &choices)?;
+    Ok(format!("https://api.{}", domain.unwrap_or(SITES[0].1)))
 }
 
 struct Datadog {
@@ -150,4 +167,18 @@ fn series(point: &Point, stamp: u64, common_tags: &[String], own_host: &str) -> 
     let points = value.map(|value| json!({ "timestamp": stamp, "value": value }));
     series["points"] = points.into_iter().collect();
     series
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_site_is_chosen_by_its_name_or_its_domain() {
+        let url = |site| site_url(&Settings::of("r", &[("dataCenter", site)]));
+        assert_eq!(url("ap2").unwrap(), "https://api.ap2.datadoghq.com");
+        assert_eq!(url("GOV"), url("ddog-gov.com"));
+        assert_ne!(url("GOV"), url("uk1.datadoghq.com"));
+        assert!(url("datadoghq.example").is_err());
+    }
 }

@@ -1,7 +1,7 @@
 //! Ganglia 3.1's XDR datagrams.
 //!
 //! One quote or `<` in a name or unit makes gmond's XML malformed for the whole cluster, so only
-//! known characters are sent. The lengths here keep a datagram under the 1,472 bytes that it reads.
+//! known characters are sent. The lengths here keep a datagram under the 1,464 bytes that it reads.
 
 use std::num::NonZeroU32;
 

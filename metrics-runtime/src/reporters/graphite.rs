@@ -32,7 +32,7 @@ const TAGS: TagRules = TagRules {
         }
     },
     max_bytes: 400,
-    ignores_case: false,
+    as_stored: None,
     reserves_host: false,
 };
 
@@ -59,7 +59,7 @@ pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
     let names = Names::from_settings(dialect, settings)?;
     let sender = match settings.choice("protocol", &[("tcp", false), ("udp", true)])? {
         Some(true) => Graphite::Udp {
-            max_datagram_bytes: socket::max_datagram_bytes(settings)?,
+            max_datagram_bytes: socket::max_datagram_bytes(settings, socket::UDP_BYTES)?,
             udp: Udp::from_settings(settings, PORT)?,
         },
         _ => Graphite::Tcp(Server::from_settings(settings, PORT)?),

@@ -22,6 +22,9 @@ mod push;
 
 #[cfg(feature = "admin")]
 pub mod admin;
+#[cfg(any(feature = "prometheus", feature = "otlp"))]
+#[cfg_attr(not(feature = "prometheus"), allow(dead_code))]
+mod buckets;
 #[cfg(feature = "csv")]
 pub(crate) mod csv;
 #[cfg(feature = "datadog")]

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::{Entry, Origin, nearest};
+use super::{Entry, Fallbacks, Origin, nearest};
 use crate::Error;
 use crate::sync::Lock;
 
@@ -112,6 +112,22 @@ impl Settings {
         match error.line().is_some() || error.key().is_some() {
             true => error,
             false => self.error_in_section(self.prefix.trim_end_matches('.'), error),
+        }
+    }
+
+    /// These settings, with `fallbacks` under the keys that they lack.
+    #[allow(dead_code, reason = "only some exporters have variables")]
+    pub(crate) fn or(&self, fallbacks: Fallbacks) -> Self {
+        let in_section = |entry: Entry| Entry {
+            key: format!("{}{}", self.prefix, entry.key),
+            ..entry
+        };
+        // Later entries win.
+        let mut entries = Self::new(fallbacks.0.into_iter().map(in_section)).entries;
+        entries.extend(self.entries.iter().cloned());
+        Self {
+            entries,
+            ..self.clone()
         }
     }
 

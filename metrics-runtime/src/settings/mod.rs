@@ -6,6 +6,11 @@ mod keys;
 mod spelling;
 mod typed;
 mod units;
+#[cfg_attr(
+    not(any(feature = "otlp", feature = "datadog", feature = "statsd")),
+    allow(dead_code)
+)]
+mod variables;
 #[cfg(feature = "config")]
 pub(crate) mod yaml;
 
@@ -14,3 +19,4 @@ pub use keys::Settings;
 pub(crate) use spelling::{nearest, printable, quoted, suggestion};
 pub use typed::Secret;
 pub(crate) use units::parse_duration;
+pub(crate) use variables::{Fallbacks, Variable};

@@ -6,6 +6,7 @@ mod environment;
 #[cfg(feature = "config")]
 mod file;
 mod flink;
+mod otel;
 mod plan;
 mod reporter;
 mod sources;

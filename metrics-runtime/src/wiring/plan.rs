@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::sources::{self, Findings, Source};
 use super::types::{TYPE_KEYS, Types};
-use super::{ReporterConfig, flink};
+use super::{ReporterConfig, flink, otel};
 use crate::Error;
 use crate::report::{Profile, Reporter, Shared};
 use crate::settings::{Entry, Raw, Settings, nearest, printable, quoted, suggestion};
@@ -87,7 +87,11 @@ impl Request {
 
     pub(crate) fn plan(mut self) -> Plan {
         let sources = std::mem::take(&mut self.sources);
-        let entries = with_default_reporter(sources::gather(sources, &mut self.findings));
+        let has_environment = sources.iter().any(|it| matches!(it, Source::Environment));
+        let mut entries = with_default_reporter(sources::gather(sources, &mut self.findings));
+        if has_environment {
+            otel::add_reporter(&mut entries);
+        }
         let root = Settings::new(entries.clone());
         let metrics = root.section("metrics");
         metrics.ignore(flink::IGNORED);
@@ -98,11 +102,19 @@ impl Request {
         let mut reporters = Vec::new();
         for name in self.enabled_names(&metrics) {
             let settings = metrics.section(&format!("reporter.{name}"));
-            let planned = self.reporter(&settings, &common, Recipe::of(&name, &entries));
-            reporters.extend(
-                self.findings
-                    .note(planned.map_err(|error| settings.place(error))),
-            );
+            let notices = &mut self.findings.notices;
+            let Some(settings) = otel::complete(settings, &self.types, notices) else {
+                continue;
+            };
+            match self.reporter(&settings, &common, Recipe::of(&name, &entries)) {
+                Ok(planned) => reporters.push(planned),
+                // The variables may be meant for other programs, so they do not stop this one.
+                Err(error) if name == otel::ADDED => {
+                    let notice = format!("OTEL_METRICS_EXPORTER is ignored: {error}");
+                    self.findings.notices.push(notice);
+                }
+                Err(error) => self.findings.errors.push(settings.place(error)),
+            }
         }
         metrics.section("reporter").dismiss();
         let alarms = metrics.section("alarms");

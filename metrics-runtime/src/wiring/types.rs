@@ -47,6 +47,10 @@ impl Types {
         self.own.insert(0, (name, factory));
     }
 
+    pub(super) fn is_own(&self, name: &str) -> bool {
+        (self.own.iter()).any(|(own, _)| own.eq_ignore_ascii_case(name))
+    }
+
     /// Creates, without opening it, the reporter that `settings` describe. Also names its type, if
     /// that is a built-in one.
     pub(super) fn create(

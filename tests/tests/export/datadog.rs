@@ -213,3 +213,18 @@ fn flinks_proxy_keys_are_used() {
     assert!(proxy.requests()[0].head.starts_with(&expected));
     assert!(server.requests().is_empty());
 }
+
+#[test]
+fn tags_that_datadog_would_store_as_one_are_kept_apart() {
+    let server = Http::start();
+    let mut program = Program::new(config(server.port));
+    for (key, value) in [("k", "a_b"), ("k", "a  b!"), ("_k", "a_b"), ("9", "x")] {
+        let spec = Spec::new("hits").constant_label(key, value);
+        program.root.counter(spec).inc();
+    }
+    program.report().unwrap();
+    let all = series(&server.requests()[0]);
+    let tags = Vec::from_iter(all.iter().map(|one| one["tags"].to_string())).join(" ");
+    assert_eq!(tags.matches("metertree_id").count(), 2, "{tags}");
+    assert!(tags.contains(r#"["key__9:x"]"#), "{tags}");
+}

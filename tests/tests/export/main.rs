@@ -20,3 +20,5 @@ mod otlp;
 mod settings;
 #[cfg(feature = "statsd")]
 mod statsd;
+#[cfg(all(feature = "statsd", feature = "datadog", feature = "otlp"))]
+mod variables;

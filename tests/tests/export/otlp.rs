@@ -7,55 +7,11 @@ use metertree::{Counter, Family, Spec};
 use metertree_tests::exporting::mock::Http;
 use metertree_tests::exporting::{AWKWARD, INTERVAL, Program, to_url};
 use metertree_tests::problems;
+use metertree_tests::protobuf::Wire;
 
 const SUM: u64 = 7;
+const EXPLICIT: u64 = 9;
 const HISTOGRAM: u64 = 10;
-
-/// A protobuf message, or the bytes of a plain field.
-#[derive(Clone)]
-struct Wire(Vec<u8>);
-
-fn varint(bytes: &mut &[u8]) -> u64 {
-    let length = bytes.iter().position(|byte| *byte < 0x80).unwrap() + 1;
-    let digits = bytes.split_off(..length).unwrap().iter().rev();
-    digits.fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f))
-}
-
-impl Wire {
-    fn all(&self, number: u64) -> Vec<Self> {
-        let (mut bytes, mut found) = (&self.0[..], Vec::new());
-        while !bytes.is_empty() {
-            let key = varint(&mut bytes);
-            let value = match key & 7 {
-                0 => varint(&mut bytes).to_le_bytes().to_vec(),
-                1 => bytes.split_off(..8).unwrap().to_vec(),
-                _ => {
-                    let length = varint(&mut bytes) as usize;
-                    bytes.split_off(..length).unwrap().to_vec()
-                }
-            };
-            found.extend((key >> 3 == number).then_some(Self(value)));
-        }
-        found
-    }
-
-    fn at(&self, path: &[u64]) -> Self {
-        (path.iter()).fold(self.clone(), |wire, number| wire.all(*number).remove(0))
-    }
-
-    fn int(&self, number: u64) -> u64 {
-        u64::from_le_bytes(self.at(&[number]).0.try_into().unwrap())
-    }
-
-    fn text(&self, path: &[u64]) -> String {
-        String::from_utf8(self.at(path).0).unwrap()
-    }
-
-    fn attributes(&self, number: u64) -> BTreeMap<String, String> {
-        let pair = |pair: &Self| (pair.text(&[1]), pair.text(&[2, 1]));
-        self.all(number).iter().map(pair).collect()
-    }
-}
 
 /// The metrics of the latest request, by name.
 fn metrics(server: &Http) -> BTreeMap<String, Wire> {
@@ -242,7 +198,7 @@ fn points_that_the_server_rejects_are_counted() {
 }
 
 #[test]
-fn functions_share_three_metrics() {
+fn functions_share_their_metrics() {
     #[metertree::metered(name = "otlp.check", labels(outcome = outcome))]
     fn check(outcome: &str) -> Result<(), String> {
         Err(outcome.to_owned())
@@ -259,6 +215,8 @@ fn functions_share_three_metrics() {
         "function.calls",
         "function.calls.in_flight",
         "function.duration",
+        "function.oldest_call",
+        "function.self",
     ];
     assert_eq!(all.keys().collect::<Vec<_>>(), names);
     let errors = &all["function.calls"].at(&[SUM]).all(1)[1];
@@ -267,4 +225,156 @@ fn functions_share_three_metrics() {
         (labels.join(" "), errors.int(6)),
         ("mine otlp.check error".into(), 1)
     );
+}
+
+fn float(wire: &Wire, number: u64) -> f64 {
+    f64::from_bits(wire.int(number))
+}
+
+/// The bounds and counts of an explicit histogram's point.
+fn buckets(point: &Wire) -> (Vec<f64>, Vec<u64>) {
+    let packed = |number| {
+        let word = |bytes: &[u8]| u64::from_le_bytes(bytes.try_into().unwrap());
+        Vec::from_iter(point.at(&[number]).0.chunks(8).map(word))
+    };
+    (
+        packed(7).into_iter().map(f64::from_bits).collect(),
+        packed(6),
+    )
+}
+
+#[test]
+fn explicit_buckets_are_in_the_unit_of_their_metric() {
+    let server = Http::start();
+    let config = to_url("otlp", server.port, "").set("histograms", "explicit");
+    let config = config.set("buckets.durations", "100 ms, 1 s");
+    let mut program = Program::new(config.set("buckets.values", "0.5, 2").set("units", "ucum"));
+    let root = &program.root;
+    for millis in [100, 150, 200, 5_000] {
+        root.timer("load").record(Duration::from_millis(millis));
+        (root.histogram(Spec::new("lag").unit("millis"))).record(millis);
+        (root.float_histogram(Spec::new("score").unit("points"))).record(millis as f64 / 300.0);
+    }
+    program.report().unwrap();
+    let all = metrics(&server);
+    for (name, unit, bounds, counts) in [
+        ("load", "s", [0.1, 1.0], [1, 2, 1]),
+        ("lag", "ms", [100.0, 1_000.0], [1, 2, 1]),
+        ("score", "{points}", [0.5, 2.0], [2, 1, 1]),
+    ] {
+        assert_eq!(all[name].text(&[3]), unit);
+        let found = buckets(&all[name].at(&[EXPLICIT, 1]));
+        assert_eq!(found, (bounds.into(), counts.into()), "{name}");
+    }
+    let load = all["load"].at(&[EXPLICIT, 1]);
+    assert_eq!([5, 11, 12].map(|n| float(&load, n)), [5.45, 0.1, 5.0]);
+    let score = float(&all["score"].at(&[EXPLICIT, 1]), 5);
+    assert!((score - 5_450.0 / 300.0).abs() < 1e-6, "{score}");
+}
+
+#[test]
+fn an_endpoint_keeps_its_path_and_a_key_has_a_letter() {
+    let server = Http::start();
+    let config = metertree::ReporterConfig::new("test", "otlp");
+    let endpoint = format!("http://127.0.0.1:{}/otlp?tenant=7", server.port);
+    let mut program = Program::new(config.set("endpoint", endpoint));
+    let spec = Spec::new("hits").constant_label("地区", "a");
+    program.root.counter(spec).inc();
+    program.report().unwrap();
+    let request = server.requests().remove(0);
+    assert!(request.head.starts_with("post /otlp/v1/metrics?tenant=7 "));
+    let labels = Wire(request.body).at(&[1, 2, 2, SUM, 1]).attributes(7);
+    assert!(labels.keys().eq(["key___"]), "{labels:?}");
+}
+
+#[test]
+fn a_500_is_not_retried_and_holds_up_no_other_request() {
+    let server = Http::start();
+    let config = to_url("otlp", server.port, "").set("temporality", "delta");
+    let mut program = Program::new(config.set("maxMetricsPerRequest", 1));
+    program.root.counter("bad").add(5);
+    program.root.counter("hits").add(3);
+    server.reply("500 Oops", b"");
+    program.report().unwrap();
+    assert_eq!(count(&server).2, 3);
+    assert_eq!(problems::of(&program.registry, "export_dropped"), 1);
+
+    server.reply("503 Busy", b"\x08\x0e\x12\x09disk full");
+    let error = program.report().unwrap_err().to_string();
+    assert!(error.ends_with("status 503: disk full"), "{error}");
+    assert_eq!(metrics(&server)["bad"].at(&[SUM, 1]).int(6), 0);
+}
+
+#[test]
+fn deltas_outlast_any_time_in_which_the_handshake_fails() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("https://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || listener.incoming().for_each(drop));
+    let config = metertree::ReporterConfig::new("test", "otlp").set("url", url);
+    let mut program = Program::new(config.set("temporality", "delta"));
+    for _ in 0..3 {
+        program.root.counter("hits").inc();
+        program.clock.advance(Duration::from_secs(7_200));
+        program.report().unwrap_err();
+    }
+    assert_eq!(problems::of(&program.registry, "export_dropped"), 0);
+}
+
+#[cfg(all(feature = "testing", feature = "tower"))]
+#[test]
+fn a_request_and_its_callee_have_their_times_and_exemplars() {
+    use futures_util::FutureExt;
+    use metertree::ManualClock;
+    use tower::{Layer, ServiceExt, service_fn};
+
+    const GAUGE: u64 = 5;
+
+    #[metertree::timed(name = "load", keep(order))]
+    async fn load(order: u32, clock: &ManualClock) {
+        clock.advance(Duration::from_millis(80));
+    }
+
+    metertree_tests::process::alone(|| {
+        let (clock, server) = (&ManualClock::new(), Http::start());
+        metertree::testing::time_calls_with(clock).unwrap();
+        let config = to_url("otlp", server.port, "");
+        let mut pipeline = metertree::builder().reporter(config).manual().unwrap();
+        let service = service_fn(|_| async move {
+            load(7, clock).await;
+            http::Response::builder().body(())
+        });
+        let parent = format!("00-{}-00f067aa0ba902b7-01", "ab".repeat(16));
+        let request = http::Request::builder().header("traceparent", parent);
+        let service = metertree::tower::MetricsLayer::http_server().layer(service);
+        let reply = service.oneshot(request.body(()).unwrap());
+        reply.now_or_never().unwrap().unwrap();
+        pipeline.flush().unwrap();
+
+        let all = metrics(&server);
+        let requests = &all["http.server.request.duration"];
+        let point = requests.at(&[EXPLICIT, 1]);
+        let keys = ["http.request.method", "http.response.status_code"];
+        assert!(point.attributes(9).keys().eq(keys) && requests.text(&[3]) == "s");
+        let (bounds, counts) = buckets(&point);
+        assert_eq!((bounds.len(), bounds[5], counts[5]), (14, 0.1, 1));
+        assert_eq!(point.at(&[8, 5]).0, [0xab; 16]);
+
+        let exemplar = all["function.duration"].at(&[HISTOGRAM, 1, 11]);
+        assert_eq!(
+            (float(&exemplar, 3), &*exemplar.attributes(7)["order"]),
+            (0.08, "7")
+        );
+        for (name, kind, seconds) in [
+            ("function.self", SUM, 0.08),
+            ("function.busy", SUM, 0.08),
+            ("function.oldest_call", GAUGE, 0.0),
+        ] {
+            let points = all[name].at(&[kind]).all(1);
+            assert_eq!((points.len(), float(&points[0], 4)), (1, seconds), "{name}");
+        }
+
+        pipeline.flush().unwrap();
+        let later = metrics(&server)["function.duration"].at(&[HISTOGRAM, 1]);
+        assert!(later.int(4) == 1 && later.all(11).is_empty());
+    });
 }

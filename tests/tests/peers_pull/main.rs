@@ -7,5 +7,8 @@
 mod fixtures;
 mod fleet;
 mod jolokia;
+#[cfg(all(feature = "tower", feature = "process", feature = "testing"))]
+mod monitoring;
+mod native;
 mod page;
 mod prometheus;

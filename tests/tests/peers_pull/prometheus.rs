@@ -1,16 +1,21 @@
 //! A Prometheus server, promtool and the Python client's parsers.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
 
 use metertree::data::Datum;
 use metertree::prometheus::{Format, render};
-use metertree::{Registry, Spec, metered};
+use metertree::{ManualClock, Registry, Spec, metered};
 use metertree_tests::peers::{self, Peer};
 use serde_json::{Value, json};
 
 use crate::fixtures::{AWKWARD, Served, record_known_values};
 
 const CONTROLS: &str = "tab\t return\r nul\0 separator\u{2028} end\\";
+
+/// All that make a difference to us.
+pub const ALL_FEATURES: &str =
+    "native-histograms,created-timestamp-zero-ingestion,exemplar-storage";
 
 pub struct Prometheus {
     port: u16,
@@ -19,36 +24,64 @@ pub struct Prometheus {
 
 impl Prometheus {
     pub fn scraping(targets: &[u16]) -> Self {
-        let port = peers::free_port();
         let targets: Vec<String> = targets
             .iter()
             .map(|port| format!("127.0.0.1:{port}"))
             .collect();
         let job = json!({ "job_name": "t", "scrape_interval": "1s", "static_configs": [{ "targets": targets }] });
         let config = json!({ "scrape_configs": [job] }).to_string();
-        let mut command = peers::program("prometheus");
+        Self::start(peers::program("prometheus"), &config, targets.len())
+    }
+
+    /// Prometheus 3 with the files in `examples/monitoring`, but every second.
+    pub fn three(target: u16, features: &str) -> Self {
+        let config = include_str!("../../../examples/monitoring/prometheus.yml");
+        let config = config
+            .replace("9249", &target.to_string())
+            .replace("15s", "1s");
+        let mut command = peers::program("prometheus-3");
+        command.arg(format!("--enable-feature={features}"));
+        Self::start(
+            command,
+            &(config + "global: {evaluation_interval: 1s}\n"),
+            1,
+        )
+    }
+
+    fn start(mut command: std::process::Command, config: &str, targets: usize) -> Self {
+        let port = peers::free_port();
         command.args(["--config.file=p.yml", "--storage.tsdb.path=data"]);
         command.arg(format!("--web.listen-address=127.0.0.1:{port}"));
         let is_ready = move || peers::get(port, "/-/ready", &[]).is_some();
-        let _peer = Peer::start(command, &[("p.yml", &config)], is_ready);
+        let rules = include_str!("../../../examples/monitoring/rules.yml");
+        let _peer = Peer::start(
+            command,
+            &[("p.yml", config), ("rules.yml", rules)],
+            is_ready,
+        );
         let prometheus = Self { port, _peer };
-        prometheus.wait_until(&format!("sum(up) == {}", targets.len()));
+        prometheus.wait_until(&format!("sum(up) == {targets}"));
         prometheus
+    }
+
+    /// The `data` of a successful answer.
+    pub fn api(&self, path: &str, query: &[(&str, &str)]) -> Value {
+        let body = peers::get(self.port, &format!("/api/v1/{path}"), query);
+        let body = body.unwrap_or_else(|| panic!("{path} {query:?} failed"));
+        serde_json::from_str::<Value>(&body).unwrap()["data"].take()
+    }
+
+    pub fn results(&self, query: &str) -> Vec<Value> {
+        let data = self.api("query", &[("query", query)]);
+        data["result"].as_array().unwrap().clone()
     }
 
     /// The one number that `query` gives, if any.
     pub fn number(&self, query: &str) -> Option<f64> {
-        let body = peers::get(self.port, "/api/v1/query", &[("query", query)]).expect(query);
-        let answer: Value = serde_json::from_str(&body).unwrap();
-        let results = answer["data"]["result"].as_array().unwrap();
-        assert!(results.len() < 2, "{query}: {answer}");
-        Some(
-            results.first()?["value"][1]
-                .as_str()
-                .unwrap()
-                .parse()
-                .unwrap(),
-        )
+        let results = self.results(query);
+        assert!(results.len() < 2, "{query}: {results:?}");
+        let text = results.first()?["value"][1].as_str();
+        Some(text.unwrap().parse().unwrap())
     }
 
     pub fn wait_until(&self, query: &str) {
@@ -87,9 +120,25 @@ fn record_awkward_values(registry: &Registry) {
 #[test]
 #[ignore = "needs .ci/peers"]
 fn prometheus_reads_back_known_values() {
-    let served = Served::new("prometheus", &[]);
-    record_awkward_values(&served.registry);
-    let prometheus = Prometheus::scraping(&[served.port]);
+    read_back(|port| Prometheus::scraping(&[port]), "25");
+}
+
+#[test]
+#[ignore = "needs .ci/peers"]
+fn prometheus_3_reads_back_known_values_from_protobuf() {
+    read_back(|port| Prometheus::three(port, ALL_FEATURES), "25.0");
+}
+
+/// `le_25` is how this version spells the bound 25.
+fn read_back(scraping: fn(u16) -> Prometheus, le_25: &str) {
+    // The series are old, since a created timestamp of that age can crash Prometheus 3.5.
+    let age = Duration::from_secs(7_200);
+    let clock = ManualClock::starting_at(SystemTime::now() - age);
+    let registry = Registry::with_clock(clock.clock());
+    record_awkward_values(&registry);
+    clock.advance(age);
+    let served = Served::over(registry, clock, "prometheus", &[("protobuf", "true")]).unwrap();
+    let prometheus = scraping(served.port);
     for (query, expected) in [
         ("queue_puts_total", 42.0),
         ("queue_puts_2_total", 43.0),
@@ -99,7 +148,7 @@ fn prometheus_reads_back_known_values() {
         (&format!("sent_total{{topic={}}}", json!(AWKWARD)), 5.0),
         ("queue_wait_seconds_sum", 5.05),
         ("queue_size_bytes_count", 100.0),
-        ("queue_size_bytes_bucket{le='25'}", 25.0),
+        (&format!("queue_size_bytes_bucket{{le='{le_25}'}}"), 25.0),
         ("queue_size_bytes_count_2", 44.0),
         ("queue_takes_total", 9.0),
         ("queue_takes_2", 45.0),

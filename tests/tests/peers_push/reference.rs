@@ -66,9 +66,8 @@ print(len(payload.series))
     assert_eq!(python(script, &body), "17\n");
 }
 
-#[test]
-#[ignore = "needs .ci/peers"]
-fn opentelemetrys_classes_read_every_field_of_a_delta() {
+/// The request's scope in JSON. It must have no field that the classes do not know.
+fn decoded(body: &[u8]) -> Value {
     let script = r#"
 import sys
 from google.protobuf.json_format import MessageToJson
@@ -79,8 +78,50 @@ request.DiscardUnknownFields()
 assert request.ByteSize() == size
 print(MessageToJson(request.resource_metrics[0].scope_metrics[0]))
 "#;
-    let body = body_of(|port| to_url("otlp", port, "").set("temporality", "delta"));
-    let scope: Value = serde_json::from_str(&python(script, &body)).unwrap();
+    serde_json::from_str(&python(script, body)).unwrap()
+}
+
+#[test]
+#[ignore = "needs .ci/peers"]
+fn opentelemetrys_classes_read_both_histograms_with_their_exemplars() {
+    #[metertree::timed(name = "otel.ship", keep(order))]
+    fn ship(order: u32) {}
+
+    metertree::setup::set_trace_id_source(|| metertree::data::TraceId::from_bytes([255; 16]))
+        .unwrap();
+    for (kind, field) in [
+        ("explicit", "histogram"),
+        ("exponential", "exponentialHistogram"),
+    ] {
+        let server = Http::start();
+        let config = to_url("otlp", server.port, "").set("histograms", kind);
+        let config = config
+            .set("buckets.durations", "1 min")
+            .include("otel:ship");
+        let mut pipeline = metertree::builder().reporter(config).manual().unwrap();
+        ship(7);
+        pipeline.flush().unwrap();
+        let scope = decoded(&server.requests().remove(0).body);
+        let mut metrics = scope["metrics"].as_array().unwrap().iter();
+        let duration = metrics.find(|one| one["name"] == "function.duration");
+        let point = &duration.unwrap()[field]["dataPoints"][0];
+        let exemplar = &point["exemplars"][0];
+        assert_eq!(exemplar["traceId"], "/////////////////////w==");
+        assert_eq!(exemplar["filteredAttributes"][0]["key"], "order");
+        assert_eq!(exemplar["asDouble"], point["max"]);
+        if kind == "explicit" {
+            assert_eq!(point["explicitBounds"], json!([60.0]));
+            assert_eq!(point["bucketCounts"], json!([point["count"], "0"]));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs .ci/peers"]
+fn opentelemetrys_classes_read_every_field_of_a_delta() {
+    let scope = decoded(&body_of(|port| {
+        to_url("otlp", port, "").set("temporality", "delta")
+    }));
     let metrics = scope["metrics"].as_array().unwrap();
     let metric = |name| metrics.iter().find(|one| one["name"] == name).unwrap();
 

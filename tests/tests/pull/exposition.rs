@@ -20,7 +20,8 @@ pub fn assert_has_lines(text: &str, expected: &[&str]) {
 }
 
 fn samples(text: &str) -> Vec<&str> {
-    let is_sample = |line: &&str| !line.starts_with('#') && !line.starts_with("metertree_");
+    let is_own = |line: &str| line.contains("metertree_") || line.contains("process_start_time");
+    let is_sample = |line: &&str| !line.starts_with('#') && !is_own(line);
     text.lines().filter(is_sample).collect()
 }
 
@@ -124,7 +125,7 @@ fn gauges_show_their_numbers_and_nothing_else() {
 }
 
 #[test]
-fn functions_share_three_families() {
+fn functions_share_their_families() {
     #[metered(name = "expo.pay", labels(outcome = card))]
     fn pay(card: &str) -> Result<(), ()> {
         if card == "stolen" { Err(()) } else { Ok(()) }

@@ -6,6 +6,7 @@ mod access;
 mod api;
 mod buckets;
 mod call_tree;
+mod details;
 mod exposition;
 mod fixtures;
 mod http;

@@ -172,7 +172,7 @@ fn bad_keys_are_named() {
         ("host", "http://127.0.0.1", "scheme"),
         ("timeout", "0 s", "10 ms"),
         ("buckets.durations", "1 ms, 5", "needs a unit"),
-        ("buckets.values", "1, 2.5", "whole number"),
+        ("buckets.values", "1, -2.5", "from 0 up"),
         ("buckets.values", ",", "from 1 to"),
         ("buckets.for.a{b", "1", "selector"),
     ] {

@@ -1,25 +1,31 @@
 //! OpenTelemetry's protocol, as protobuf over HTTP.
 
-mod exponential;
+mod histograms;
 mod metrics;
 mod proto;
 mod rows;
+mod units;
+mod variables;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use prost::Message;
 
+use self::metrics::Style;
 use self::proto::Attribute;
 use self::rows::{Row, Rows, Temporality};
+pub(crate) use self::variables::complete;
 use super::push::http::{Api, Poster};
 use super::push::names::Names;
 use super::push::spelling::{self, Dialect, TagRules};
 use super::push::{Outbox, Sender, exporter};
 use crate::Error;
+use crate::net::client::Url;
 use crate::report::{Batch, Reporter, Settings};
 
 const API: Api = Api {
-    path: "/v1/metrics",
+    path: Cow::Borrowed("/v1/metrics"),
     content_type: "application/x-protobuf",
     // Some receivers stop at 1 MiB.
     max_body_bytes: 1_000_000,
@@ -28,6 +34,12 @@ const API: Api = Api {
         let (rejected, why) = (partial.rejected_data_points, partial.error_message);
         (rejected > 0).then(|| format!("it rejected {rejected} points: {why}"))
     },
+    // Some receivers answer in plain text.
+    reason: |body| match proto::Status::decode(body) {
+        Ok(status) if !status.message.is_empty() => status.message,
+        _ => String::from_utf8_lossy(body).into_owned(),
+    },
+    may_retry: |status| matches!(status, 429 | 503),
 };
 
 /// The protocol carries any text.
@@ -36,10 +48,14 @@ const DIALECT: Dialect = Dialect {
     max_path_bytes: 240,
     needs_initial_letter: false,
     tags: Some(TagRules {
-        key: str::to_owned,
+        // Prometheus makes underscores of the rest, and refuses a request with such a key.
+        key: |key| match key.contains(|c: char| c.is_ascii_alphanumeric()) {
+            true => key.to_owned(),
+            false => format!("key_{}", spelling::ascii(key, "")),
+        },
         value: str::to_owned,
         max_bytes: 1_024,
-        ignores_case: false,
+        as_stored: None,
         reserves_host: false,
     }),
 };
@@ -53,14 +69,42 @@ pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
     let shape = Rows::new(temporality.unwrap_or(Temporality::Cumulative));
     let resource = BTreeMap::from_iter(settings.map("resource")?.unwrap_or_default());
     let sender = Otlp {
-        poster: Poster::from_settings(API, "http://localhost:4318", settings)?,
+        poster: poster(settings)?,
+        style: Style::read(settings)?,
         resource,
     };
     Ok(exporter(Names::new(DIALECT, true), shape, sender))
 }
 
+/// Reads `protocol`, `endpoint` and `path`, and the keys of a [`Poster`].
+fn poster(settings: &Settings) -> Result<Poster, Error> {
+    let protocol = settings.parse::<String>("protocol")?;
+    if protocol.is_some_and(|name| !name.eq_ignore_ascii_case("http/protobuf")) {
+        let why = "only `http/protobuf` is offered, which a Collector takes on port 4318";
+        return Err(settings.invalid("protocol", why));
+    }
+    let mut api = API;
+    match settings.parse::<String>("path")? {
+        Some(path) if path.starts_with('/') => api.path = path.into(),
+        Some(_) => return Err(settings.invalid("path", "must start with a slash")),
+        None => {}
+    }
+    let Some(endpoint) = settings.secret("endpoint")? else {
+        return Poster::from_settings(api, "http://localhost:4318", settings);
+    };
+    if settings.contains("url") {
+        return Err(settings.invalid("endpoint", "give either this or `url`"));
+    }
+    let endpoint = endpoint.expose();
+    Url::parse(endpoint).map_err(|why| settings.invalid("endpoint", why))?;
+    let (base, query) = endpoint.split_at(endpoint.find('?').unwrap_or(endpoint.len()));
+    let url = format!("{}{}{query}", base.trim_end_matches('/'), api.path);
+    Poster::from_settings(api, &url, settings)
+}
+
 struct Otlp {
     poster: Poster,
+    style: Style,
     resource: BTreeMap<String, String>,
 }
 
@@ -72,11 +116,11 @@ impl Sender<Row> for Otlp {
         // Without it, the totals of two processes on one host would pass for one series.
         (resource.entry("service.instance.id".into()))
             .or_insert_with(|| format!("{host}:{}", std::process::id()));
-        (self.poster).send(outbox, batch, |rows| request(resource, rows))
+        (self.poster).send(outbox, batch, |rows| request(resource, rows, &self.style))
     }
 }
 
-fn request(resource: &BTreeMap<String, String>, rows: &[Row]) -> Vec<u8> {
+fn request(resource: &BTreeMap<String, String>, rows: &[Row], style: &Style) -> Vec<u8> {
     let attributes = resource.iter();
     let attributes = attributes.map(|(key, value)| Attribute::new(key, value));
     let scope_metrics = vec![proto::ScopeMetrics {
@@ -84,7 +128,7 @@ fn request(resource: &BTreeMap<String, String>, rows: &[Row]) -> Vec<u8> {
             name: "metertree".to_owned(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
         },
-        metrics: metrics::of(rows),
+        metrics: metrics::of(rows, style),
     }];
     let resource_metrics = vec![proto::ResourceMetrics {
         resource: proto::Resource {

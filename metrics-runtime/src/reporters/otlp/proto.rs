@@ -19,6 +19,13 @@ pub(super) struct Response {
     pub(super) partial_success: Option<PartialSuccess>,
 }
 
+/// `google.rpc.Status`, the body of a refusal.
+#[derive(Message)]
+pub(super) struct Status {
+    #[prost(string, tag = "2")]
+    pub(super) message: String,
+}
+
 #[derive(Message)]
 pub(super) struct PartialSuccess {
     #[prost(int64, tag = "1")]
@@ -92,7 +99,7 @@ pub(super) struct Metric {
     pub(super) description: String,
     #[prost(string, tag = "3")]
     pub(super) unit: String,
-    #[prost(oneof = "Data", tags = "5, 7, 10")]
+    #[prost(oneof = "Data", tags = "5, 7, 9, 10")]
     pub(super) data: Option<Data>,
 }
 
@@ -102,8 +109,10 @@ pub(super) enum Data {
     Gauge(Gauge),
     #[prost(message, tag = "7")]
     Sum(Sum),
+    #[prost(message, tag = "9")]
+    Explicit(ExplicitHistogram),
     #[prost(message, tag = "10")]
-    Histogram(Histogram),
+    Exponential(ExponentialHistogram),
 }
 
 #[derive(Message)]
@@ -122,11 +131,19 @@ pub(super) struct Sum {
     pub(super) is_monotonic: bool,
 }
 
-/// `ExponentialHistogram`.
+/// `Histogram`.
 #[derive(Message)]
-pub(super) struct Histogram {
+pub(super) struct ExplicitHistogram {
     #[prost(message, repeated, tag = "1")]
-    pub(super) data_points: Vec<HistogramPoint>,
+    pub(super) data_points: Vec<ExplicitPoint>,
+    #[prost(int32, tag = "2")]
+    pub(super) aggregation_temporality: i32,
+}
+
+#[derive(Message)]
+pub(super) struct ExponentialHistogram {
+    #[prost(message, repeated, tag = "1")]
+    pub(super) data_points: Vec<ExponentialPoint>,
     #[prost(int32, tag = "2")]
     pub(super) aggregation_temporality: i32,
 }
@@ -152,9 +169,35 @@ pub(super) enum NumberValue {
     Int(i64),
 }
 
+/// `HistogramDataPoint`.
+#[derive(Message)]
+pub(super) struct ExplicitPoint {
+    #[prost(message, repeated, tag = "9")]
+    pub(super) attributes: Vec<Attribute>,
+    #[prost(fixed64, tag = "2")]
+    pub(super) start_time_unix_nano: u64,
+    #[prost(fixed64, tag = "3")]
+    pub(super) time_unix_nano: u64,
+    #[prost(fixed64, tag = "4")]
+    pub(super) count: u64,
+    #[prost(double, optional, tag = "5")]
+    pub(super) sum: Option<f64>,
+    /// One more than there are bounds.
+    #[prost(fixed64, repeated, tag = "6")]
+    pub(super) bucket_counts: Vec<u64>,
+    #[prost(double, repeated, tag = "7")]
+    pub(super) explicit_bounds: Vec<f64>,
+    #[prost(message, repeated, tag = "8")]
+    pub(super) exemplars: Vec<Exemplar>,
+    #[prost(double, optional, tag = "11")]
+    pub(super) min: Option<f64>,
+    #[prost(double, optional, tag = "12")]
+    pub(super) max: Option<f64>,
+}
+
 /// `ExponentialHistogramDataPoint`.
 #[derive(Message)]
-pub(super) struct HistogramPoint {
+pub(super) struct ExponentialPoint {
     #[prost(message, repeated, tag = "1")]
     pub(super) attributes: Vec<Attribute>,
     #[prost(fixed64, tag = "2")]
@@ -171,6 +214,8 @@ pub(super) struct HistogramPoint {
     pub(super) zero_count: u64,
     #[prost(message, required, tag = "8")]
     pub(super) positive: Buckets,
+    #[prost(message, repeated, tag = "11")]
+    pub(super) exemplars: Vec<Exemplar>,
     #[prost(double, optional, tag = "12")]
     pub(super) min: Option<f64>,
     #[prost(double, optional, tag = "13")]
@@ -183,4 +228,17 @@ pub(super) struct Buckets {
     pub(super) offset: i32,
     #[prost(uint64, repeated, tag = "2")]
     pub(super) bucket_counts: Vec<u64>,
+}
+
+#[derive(Message)]
+pub(super) struct Exemplar {
+    #[prost(message, repeated, tag = "7")]
+    pub(super) filtered_attributes: Vec<Attribute>,
+    #[prost(fixed64, tag = "2")]
+    pub(super) time_unix_nano: u64,
+    /// One case of a `oneof`.
+    #[prost(double, optional, tag = "3")]
+    pub(super) as_double: Option<f64>,
+    #[prost(bytes = "vec", tag = "5")]
+    pub(super) trace_id: Vec<u8>,
 }

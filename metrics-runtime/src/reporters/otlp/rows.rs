@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use crate::data::{Kind, Series, SeriesId, Snapshot, Value};
+use crate::data::{Kind, Series, SeriesId, SlowCall, Snapshot, Value};
 use crate::report::timestamp::since_epoch;
 use crate::reporters::push::Shape;
 use crate::reporters::push::carry::Item;
@@ -20,6 +21,8 @@ pub(super) struct Row {
     pub(super) id: SeriesId,
     pub(super) name: Arc<Name>,
     pub(super) value: Value,
+    /// Those since the last report, whatever the temporality.
+    pub(super) slowest: Vec<SlowCall>,
     pub(super) temporality: Temporality,
     /// When counting began for `value`.
     pub(super) start: u64,
@@ -44,6 +47,7 @@ impl Item for Row {
 
     fn absorb(&mut self, mut earlier: Self) {
         if self.temporality == Temporality::Delta {
+            SlowCall::accumulate(&mut self.slowest, earlier.slowest);
             earlier.value.merge(&self.value);
             (self.value, self.start) = (earlier.value, earlier.start);
         }
@@ -81,8 +85,7 @@ impl Shape for Rows {
     }
 
     fn add(&mut self, series: &Series, name: &Arc<Name>, snapshot: &Snapshot, rows: &mut Vec<Row>) {
-        let [start, end] = [snapshot.start(), snapshot.end()]
-            .map(|moment| u64::try_from(since_epoch(moment.wall()).as_nanos()).unwrap_or(u64::MAX));
+        let [start, end] = [snapshot.start(), snapshot.end()].map(|at| unix_nanos(at.wall()));
         let run = self.runs.entry(series.id().clone()).or_insert(Run {
             origin: start,
             total: Value::Empty,
@@ -103,6 +106,7 @@ impl Shape for Rows {
             id: series.id().clone(),
             name: Arc::clone(name),
             value: value.clone(),
+            slowest: (series.interval().calls()).map_or(Vec::new(), |all| all.slowest().to_vec()),
             temporality,
             start,
             origin,
@@ -114,4 +118,8 @@ impl Shape for Rows {
     fn forget(&mut self, id: &SeriesId) {
         self.runs.remove(id);
     }
+}
+
+pub(super) fn unix_nanos(time: SystemTime) -> u64 {
+    u64::try_from(since_epoch(time).as_nanos()).unwrap_or(u64::MAX)
 }

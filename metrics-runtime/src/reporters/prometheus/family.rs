@@ -1,16 +1,20 @@
 //! Metric families: which of them a series goes into, and the text that is rendered only once.
 
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use super::Format;
-use super::buckets::LeBounds;
+use super::bounds::{LeBound, LeBounds};
 use super::names::{BaseUnit, Scale, identifier, push_escaped, without_suffix};
-use crate::data::{Kind, SeriesId, Statistic};
+use crate::data::{Distribution, Kind, SeriesId, Statistic};
 
 /// The further numbers of a timed function, each with its family's name and help.
 #[rustfmt::skip]
 pub(super) const OF_CALLS: &[(Statistic, &str, &str)] = &[
     (Statistic::InFlight, "function_calls_in_flight", "Calls under way."),
+    (Statistic::SelfTime, "function_self", "Time of finished calls outside measured callees."),
+    (Statistic::Busy, "function_busy", "Time of finished futures inside polls."),
+    (Statistic::Oldest, "function_oldest_call", "The age of the oldest call under way, or 0."),
 ];
 
 /// The part of a series that one family shows.
@@ -43,6 +47,11 @@ impl Part {
             Kind::Histogram | Kind::Timer => vec![Self::Distribution],
             // Both may fall, which rules out a counter or a summary.
             Kind::Stats => vec![Self::TallySum, Self::TallyTimes],
+            Kind::Function if id.options().only_while_running => {
+                let oldest = OF_CALLS.iter().position(|row| row.0 == Statistic::Oldest);
+                oldest.into_iter().map(Self::OfCalls).collect()
+            }
+            Kind::Function if id.options().convention.is_some() => vec![Self::Distribution],
             Kind::Function if id.options().timed => Self::of_functions(),
             Kind::Function => vec![Self::Calls],
         }
@@ -61,7 +70,7 @@ impl Part {
         matches!(self, Self::Distribution | Self::Durations)
     }
 
-    fn is_counter(self) -> bool {
+    pub(super) fn is_counter(self) -> bool {
         matches!(self, Self::Count | Self::Calls)
             || matches!(self, Self::OfCalls(at) if OF_CALLS[at].0.adds_up())
     }
@@ -143,6 +152,9 @@ pub(super) struct Family {
     pub(super) part: Part,
     /// The name of its samples: with `_total` for a counter, but without a histogram's suffixes.
     pub(super) sample_name: String,
+    pub(super) help: Box<str>,
+    /// Empty unless the name ends in it.
+    pub(super) unit: Box<str>,
     text_header: Box<str>,
     open_metrics_header: Box<str>,
     pub(super) members: Vec<Member>,
@@ -165,11 +177,18 @@ impl Family {
             header + &format!("\n# TYPE {name} {kind}\n")
         };
         let mut open_metrics_header = header(name, true);
-        if !origin.unit.is_empty() && name != origin.unit {
-            open_metrics_header += &format!("# UNIT {name} {}\n", origin.unit);
+        let unit = if name == origin.unit {
+            ""
+        } else {
+            &origin.unit
+        };
+        if !unit.is_empty() {
+            open_metrics_header += &format!("# UNIT {name} {unit}\n");
         }
         Self {
             part,
+            help: help.into(),
+            unit: unit.into(),
             text_header: header(&sample_name, false).into(),
             open_metrics_header: open_metrics_header.into(),
             sample_name,
@@ -198,10 +217,10 @@ impl Family {
         }
     }
 
-    /// The labels inside a member's head.
-    pub(super) fn labels<'a>(&self, member: &'a Member) -> &'a str {
-        let inside = self.sample_name.len() + 1..member.head.len().saturating_sub(2);
-        member.head.get(inside).unwrap_or_default()
+    /// The labels inside one of its heads.
+    pub(super) fn labels<'a>(&self, head: &'a str) -> &'a str {
+        let inside = self.sample_name.len() + 1..head.len().saturating_sub(2);
+        head.get(inside).unwrap_or_default()
     }
 }
 
@@ -214,5 +233,15 @@ pub(super) struct Member {
     pub(super) scale: Scale,
     /// For the labels that a map adds at each scrape.
     pub(super) plain_values: bool,
-    pub(super) le_bounds: Option<LeBounds>,
+    pub(super) le_bounds: Option<Arc<LeBounds>>,
+    pub(super) created: Created,
+}
+
+/// When a series was last known to be at zero, in milliseconds since 1970.
+pub(super) type Created = Option<NonZeroU64>;
+
+impl Member {
+    pub(super) fn le_bounds(&self, values: Option<&Distribution>) -> &[LeBound] {
+        self.le_bounds.as_ref().map_or(&[], |all| all.of(values))
+    }
 }

@@ -67,6 +67,23 @@ pub(super) fn push_label(list: &mut String, name: &str, value: &str) {
     list.push('"');
 }
 
+/// The names and values in a list that [`push_label`] made.
+pub(super) fn pairs(mut list: &str) -> impl Iterator<Item = (String, String)> {
+    std::iter::from_fn(move || {
+        let (name, rest) = list.trim_start_matches(',').split_once("=\"")?;
+        let (mut chars, mut value) = (rest.chars(), String::new());
+        loop {
+            match chars.next()? {
+                '"' => break,
+                '\\' => value.push(chars.next().map(|c| if c == 'n' { '\n' } else { c })?),
+                c => value.push(c),
+            }
+        }
+        list = chars.as_str();
+        Some((name.to_owned(), value))
+    })
+}
+
 /// `name`, with as many underscores after it as keep it apart from the labels in `list`.
 pub(super) fn unused_name(list: &str, name: &str) -> String {
     let mut name = name.to_owned();

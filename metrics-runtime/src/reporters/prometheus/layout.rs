@@ -6,12 +6,16 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{BuildHasherDefault, Hasher};
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use super::buckets::{BoundsCache, Buckets};
-use super::family::{Family, Member, Origin, Part};
+use super::Buckets;
+use super::bounds::BoundsCache;
+use super::family::{Created, Family, Member, Origin, Part};
 use super::labels::{Labels, numbered};
 use crate::data::{Kind, Series, SeriesId};
+use crate::id::text::OVERFLOW;
 use crate::report::Naming;
+use crate::report::timestamp::since_epoch;
 
 /// How series are named.
 #[derive(Clone, Debug, Default)]
@@ -32,24 +36,23 @@ pub(super) struct Layout {
     style: Style,
     bounds_cache: BoundsCache,
     families: BTreeMap<Origin, Family>,
-    /// The serial of each row that the members point to.
-    serials: Vec<u64>,
+    /// The serial of each row that the members point to, and whether it was its series' last.
+    rows: Vec<(u64, bool)>,
+    /// The members that went without a last row, in the last update and the one before. If one
+    /// comes back its total goes on, and with a new created time it would be counted twice.
+    interrupted: [HashMap<Arc<str>, Created>; 2],
     claimed_names: HashSet<String>,
     claimed_heads: HashSet<Arc<str>>,
 }
 
 impl Layout {
     pub(super) fn new(style: Style) -> Self {
-        let mut bounds_cache = BoundsCache::new();
-        style
-            .buckets
-            .iter()
-            .for_each(|rule| bounds_cache.push(rule.clone()));
         let mut layout = Self {
             style,
-            bounds_cache,
+            bounds_cache: BoundsCache::default(),
             families: BTreeMap::new(),
-            serials: Vec::new(),
+            rows: Vec::new(),
+            interrupted: Default::default(),
             claimed_names: HashSet::new(),
             claimed_heads: HashSet::new(),
         };
@@ -69,14 +72,20 @@ impl Layout {
         self.families.values()
     }
 
-    /// Points every member at its place in `rows`.
-    pub(super) fn update(&mut self, rows: &[Series]) -> Vec<Clash> {
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.claimed_names.contains(name)
+    }
+
+    /// Points every member at its place in `rows`. New series were at zero at `zero_at`.
+    pub(super) fn update(&mut self, rows: &[Series], zero_at: SystemTime) -> Vec<Clash> {
         let serials = || rows.iter().map(|row| row.id().serial());
         let mut unplaced: HashMap<u64, usize, BuildHasherDefault<SerialHasher>> =
             serials().zip(0..).collect();
-        let moved = self.serials.iter().map(|serial| unplaced.remove(serial));
+        let moved = self.rows.iter().map(|(serial, _)| unplaced.remove(serial));
         self.move_members(&moved.collect::<Vec<_>>());
-        self.serials = serials().collect();
+        self.rows = serials().zip(rows.iter().map(Series::is_removed)).collect();
+        // Rounded up, to follow the last sample that a series of the same name may have had then.
+        let zero_at = u64::try_from(since_epoch(zero_at).as_millis() + 1).unwrap_or(0);
 
         // In order of name, so that which of two newcomers gives way is the same in every process.
         let mut newcomers: Vec<usize> = unplaced.into_values().collect();
@@ -84,8 +93,11 @@ impl Layout {
         let mut clashes = Vec::new();
         for row in newcomers {
             let id = rows[row].id();
+            // An overflow row may begin with the totals of earlier ones.
+            let is_overflow = id.label_values().any(|value| value == OVERFLOW);
+            let created = zero_at.try_into().ok().filter(|_| !is_overflow);
             for part in Part::all_of(id) {
-                clashes.extend(self.place(id, row, part));
+                clashes.extend(self.place(id, row, part, created));
             }
         }
         clashes
@@ -93,6 +105,7 @@ impl Layout {
 
     /// `moved` has the new place of each old row, or none if its series is gone.
     fn move_members(&mut self, moved: &[Option<usize>]) {
+        self.interrupted = [HashMap::new(), std::mem::take(&mut self.interrupted[0])];
         self.families.retain(|origin, family| {
             family.members.retain_mut(|member| match moved[member.row] {
                 Some(row) => {
@@ -101,6 +114,9 @@ impl Layout {
                 }
                 None => {
                     self.claimed_heads.remove(&member.head);
+                    if let (_, false) = self.rows[member.row] {
+                        self.interrupted[0].insert(Arc::clone(&member.head), member.created);
+                    }
                     false
                 }
             });
@@ -130,7 +146,7 @@ impl Layout {
         attempt > 1
     }
 
-    fn place(&mut self, id: &SeriesId, row: usize, part: Part) -> Option<Clash> {
+    fn place(&mut self, id: &SeriesId, row: usize, part: Part, created: Created) -> Option<Clash> {
         let dotted = self.style.naming.logical_segments(id).join(".");
         let unit = part.unit(id.unit());
         let origin = Origin::new(&self.style.prefix, &dotted, part, &unit);
@@ -151,21 +167,23 @@ impl Layout {
             exposed_as: head.trim_end().to_owned(),
         });
 
-        let head = Arc::from(head);
+        let head = Arc::<str>::from(head);
         self.claimed_heads.insert(Arc::clone(&head));
-        let le_bounds = part.is_histogram().then(|| self.bounds_cache.of(id, &unit));
+        let le_bounds = || self.bounds_cache.of(&self.style.buckets, id, &unit);
+        let earlier = self.interrupted.iter().find_map(|gone| gone.get(&head));
         family.members.push(Member {
             row,
             head,
             scale: unit.scale,
             plain_values: self.style.plain_values,
-            le_bounds: le_bounds.flatten(),
+            le_bounds: part.is_histogram().then(le_bounds),
+            created: earlier.copied().unwrap_or(created),
         });
         clash
     }
 
     fn labels(&self, id: &SeriesId, dotted: &str, part: Part) -> String {
-        let is_function = id.kind() == Kind::Function;
+        let is_function = id.kind() == Kind::Function && part != Part::Distribution;
         let mut labels = Labels::new(match part {
             _ if is_function => &["le", "outcome"],
             Part::Distribution => &["le"],

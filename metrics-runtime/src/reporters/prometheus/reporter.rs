@@ -1,15 +1,14 @@
 //! The reporter that serves `/metrics`, and its keys.
 
 use super::layout::Style;
-use super::{Buckets, Format, Renderer};
+use super::{Buckets, Renderer, about};
 use crate::Error;
 use crate::net::server::{Listen, Listening, Request, Response};
 use crate::report::{Batch, Context, Reporter, Schedule, Settings};
-use crate::settings::parse_duration;
+use crate::reporters::buckets;
 use crate::sync::ReaderLock;
 
 const DEFAULT_PORT: u16 = 9249;
-const MAX_BOUNDS: usize = 1_000;
 
 pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
     let prefix = settings.text("prefix")?.unwrap_or_default();
@@ -21,28 +20,14 @@ pub(crate) fn create(settings: &Settings) -> Result<Box<dyn Reporter>, Error> {
             buckets: bucket_rules(settings)?,
             ..Style::default()
         },
+        offers_protobuf: settings.flag("protobuf")? == Some(true),
+        build_info: settings.map("build-info")?.unwrap_or_default(),
         listening: None,
     }))
 }
 
-/// The rules from the most general to the most particular.
 fn bucket_rules(settings: &Settings) -> Result<Vec<Buckets>, Error> {
-    let mut rules = vec![
-        bounds(settings, "buckets.durations", durations)?
-            .unwrap_or_else(Buckets::default_durations),
-        bounds(settings, "buckets.values", values)?.unwrap_or_else(Buckets::default_values),
-    ];
-    let by_name = settings.section("buckets.for");
-    for pattern in by_name.keys() {
-        let selector = pattern
-            .parse()
-            .map_err(|why| by_name.invalid(&pattern, why))?;
-        let either = |items: &[String]| match items[0].ends_with(char::is_alphabetic) {
-            true => durations(items),
-            false => values(items),
-        };
-        rules.extend(bounds(&by_name, &pattern, either)?.map(|rule| rule.only(selector)));
-    }
+    let mut rules = buckets::keys::rules(settings)?;
     let labels = settings.choice("buckets.labels", &[("exact", false), ("as-given", true)])?;
     if labels == Some(true) {
         rules = rules.into_iter().map(Buckets::labelled_as_given).collect();
@@ -50,38 +35,12 @@ fn bucket_rules(settings: &Settings) -> Result<Vec<Buckets>, Error> {
     Ok(rules)
 }
 
-fn bounds(
-    settings: &Settings,
-    key: &str,
-    parse: impl FnOnce(&[String]) -> Result<Buckets, String>,
-) -> Result<Option<Buckets>, Error> {
-    let parsed = settings.list(key, ',')?.map(|items| match items.len() {
-        1..=MAX_BOUNDS => parse(&items),
-        _ => Err(format!("expected from 1 to {MAX_BOUNDS} bounds")),
-    });
-    parsed.transpose().map_err(|why| settings.invalid(key, why))
-}
-
-fn durations(items: &[String]) -> Result<Buckets, String> {
-    // Elsewhere a bare number is milliseconds, but users of Prometheus would mean seconds.
-    let parse = |item: &String| match item.ends_with(char::is_alphabetic) {
-        true => parse_duration(item),
-        false => Err(format!("{item:?} needs a unit, as in `250 ms`")),
-    };
-    let bounds: Result<Vec<_>, _> = items.iter().map(parse).collect();
-    bounds.map(Buckets::durations)
-}
-
-fn values(items: &[String]) -> Result<Buckets, String> {
-    let parse =
-        |item: &String| (item.parse()).map_err(|_| format!("{item:?} is not a whole number"));
-    let bounds: Result<Vec<_>, _> = items.iter().map(parse).collect();
-    bounds.map(Buckets::values)
-}
-
 struct Prometheus {
     listen: Listen,
     style: Style,
+    /// Not by default: a Prometheus that prefers it would drop the classic buckets that it has.
+    offers_protobuf: bool,
+    build_info: Vec<(String, String)>,
     listening: Option<Listening>,
 }
 
@@ -91,12 +50,14 @@ impl Reporter for Prometheus {
             naming: context.naming().clone(),
             ..self.style.clone()
         };
-        let renderer = ReaderLock::new(Renderer::styled(
-            context.registry(),
-            context.reader(),
-            style,
-        ));
-        let handler = move |request: &Request| answer(request, &renderer);
+        let program = ("program".to_owned(), context.task().component().to_owned());
+        let labels = [&[program], &self.build_info[..]].concat();
+        let (registry, accepts) = (context.registry(), context.filter());
+        let mut about = about::rows(registry, &labels);
+        about.retain(|row| accepts(row.id()));
+        let renderer = ReaderLock::new(Renderer::styled(registry, context.reader(), style, about));
+        let offers_protobuf = self.offers_protobuf;
+        let handler = move |request: &Request| answer(request, &renderer, offers_protobuf);
         let listening = self
             .listen
             .serve(context.registry(), context.name(), handler)?;
@@ -118,7 +79,7 @@ impl Reporter for Prometheus {
     }
 }
 
-fn answer(request: &Request, renderer: &ReaderLock<Renderer>) -> Response {
+fn answer(request: &Request, renderer: &ReaderLock<Renderer>, offers_protobuf: bool) -> Response {
     // Flink answers at the root too, and scrape configurations rely on that.
     if !matches!(request.path(), "/metrics" | "/metrics/" | "/") {
         return Response::text(404, "the metrics are at /metrics");
@@ -126,8 +87,10 @@ fn answer(request: &Request, renderer: &ReaderLock<Renderer>) -> Response {
     if !request.is_get() {
         return Response::text(405, "use GET").with_header("Allow", "GET, HEAD");
     }
-    let format = Format::from_accept(request.header("accept").unwrap_or_default());
-    let mut body = String::new();
-    renderer.lock().render(format, &mut body);
-    Response::new(200, format.content_type(), body)
+    let accept = request.header("accept").unwrap_or_default();
+    let (content_type, body) = match offers_protobuf {
+        true => renderer.lock().answer(accept),
+        false => renderer.lock().answer_in_text(accept),
+    };
+    Response::new(200, content_type, body)
 }

@@ -132,6 +132,10 @@ impl Shape for Flat {
         snapshot: &Snapshot,
         points: &mut Vec<Point>,
     ) {
+        // All that it has is an age, which is not sent.
+        if series.id().options().only_while_running {
+            return;
+        }
         let point = |field, suffix, reading| Point {
             id: series.id().clone(),
             name: Arc::clone(name),

@@ -1,5 +1,6 @@
 //! Posts items in as many requests as a back end's limits call for.
 
+use std::borrow::Cow;
 use std::io::Write;
 use std::time::Duration;
 
@@ -18,12 +19,17 @@ const MAX_REPEAT_AGE: Duration = Duration::from_secs(3_600);
 /// What is fixed about a back end's HTTP interface.
 pub(crate) struct Api {
     /// Used when the configured URL has no path.
-    pub(crate) path: &'static str,
+    pub(crate) path: Cow<'static, str>,
     pub(crate) content_type: &'static str,
     /// Before compression.
     pub(crate) max_body_bytes: usize,
     /// What the body of a successful reply says was not stored.
     pub(crate) complaint: fn(&[u8]) -> Option<String>,
+    /// What the body of a refusal says.
+    pub(crate) reason: fn(&[u8]) -> String,
+    /// Whether items may be sent again after this status. [`Poster::judge`] settles the statuses
+    /// that mean the same everywhere.
+    pub(crate) may_retry: fn(u16) -> bool,
 }
 
 pub(crate) struct Poster {
@@ -64,7 +70,7 @@ impl Poster {
         let url = url.as_ref().map_or(default_url, |url| url.expose());
         let query = url.split_once('?').map_or("", |(_, query)| query);
         let secrets = query.split(['&', '=']).map(str::to_owned).collect();
-        let url = Url::parse(url).and_then(|url| url.or_path(api.path));
+        let url = Url::parse(url).and_then(|url| url.or_path(&api.path));
 
         let options = Options {
             proxy: proxy(settings)?,
@@ -193,23 +199,26 @@ impl Poster {
             self.quiet_until = now.saturating_add(wait.min(MAX_RETRY_AFTER));
         }
         let status = format!("{}: status {}", self.url, reply.status);
-        match reply.status {
-            200..300 => match (self.api.complaint)(&reply.body) {
-                Some(complaint) => {
-                    PostOutcome::Lost(format!("{status}, but {}", self.quote(&complaint)))
-                }
+        if reply.is_success() {
+            return match (self.api.complaint)(&reply.body) {
+                Some(why) => PostOutcome::Lost(format!("{status}, but {}", self.quote(&why))),
                 None => PostOutcome::Stored,
-            },
-            400 | 422 => {
-                let why = self.quote(&String::from_utf8_lossy(&reply.body));
-                PostOutcome::Lost(format!("{status}, so the request is dropped: {why}"))
-            }
+            };
+        }
+        let reason = self.quote(&(self.api.reason)(&reply.body));
+        let said = |advice: &str| match reason.as_str() {
+            "" => format!("{status}{advice}"),
+            reason => format!("{status}{advice}: {reason}"),
+        };
+        match reply.status {
             413 => PostOutcome::TooLarge,
             // A gateway's failure says nothing of the server behind it.
-            502 | 504 => PostOutcome::InDoubt(status),
-            401 | 403 => PostOutcome::NotStored(status + "; check the credentials"),
-            300..400 | 404 | 405 => PostOutcome::NotStored(status + "; check `url`"),
-            _ => PostOutcome::NotStored(status),
+            502 | 504 => PostOutcome::InDoubt(said("")),
+            // These were not looked at, so a later report can have their counts.
+            401 | 403 => PostOutcome::NotStored(said("; check the credentials")),
+            300..=399 | 404 | 405 => PostOutcome::NotStored(said("; check `url`")),
+            status if (self.api.may_retry)(status) => PostOutcome::NotStored(said("")),
+            _ => PostOutcome::Lost(said(", so the request is dropped")),
         }
     }
 
@@ -252,10 +261,12 @@ mod tests {
     #[test]
     fn secrets_that_a_server_echoes_are_hidden() {
         let api = Api {
-            path: "/",
+            path: "/".into(),
             content_type: "a/b",
             max_body_bytes: 1,
             complaint: |_| None,
+            reason: |_| String::new(),
+            may_retry: |_| true,
         };
         let settings = Settings::of("r", &[("headers.Authorization", "Bearer t0ken")]);
         let poster =

@@ -5,6 +5,8 @@
 //! deliver, and a [`Sender`] puts the items on the wire.
 
 pub(super) mod carry;
+#[cfg(any(feature = "datadog", feature = "statsd"))]
+pub(super) mod datadog_variables;
 pub(super) mod fields;
 pub(super) mod flat;
 #[cfg(any(feature = "datadog", feature = "otlp"))]
@@ -12,6 +14,8 @@ pub(super) mod http;
 pub(super) mod names;
 pub(super) mod socket;
 pub(super) mod spelling;
+#[cfg(unix)]
+pub(super) mod unix_socket;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -3,7 +3,7 @@
 //! Mapping characters can give two series one name, and a back end would then show one's values as
 //! the other's. So a series claims its names, and a later one is set apart by a mark.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
@@ -166,11 +166,12 @@ impl Names {
     }
 
     fn claims(&self, name: &Name, suffixes: &[&str]) -> Vec<u64> {
-        let tags = match self.dialect.tags {
-            Some(rules) if rules.ignores_case => {
-                (self.hasher).hash_one(format!("{:?}", name.tags).to_lowercase())
+        let tags = match self.dialect.tags.and_then(|rules| rules.as_stored) {
+            Some(stored) => {
+                let tags = name.tags.iter().map(|(k, v)| stored(&format!("{k}:{v}")));
+                self.hasher.hash_one(BTreeSet::from_iter(tags))
             }
-            _ => self.hasher.hash_one(&name.tags),
+            None => self.hasher.hash_one(&name.tags),
         };
         let claim = |suffix: &&str| self.hasher.hash_one((name.path.clone() + suffix, tags));
         suffixes.iter().map(claim).collect()

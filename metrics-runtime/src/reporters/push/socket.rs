@@ -155,11 +155,13 @@ pub(crate) struct Datagram {
     pub(crate) items: usize,
 }
 
+/// This fits an Ethernet frame, with room for a tunnel's headers.
+pub(crate) const UDP_BYTES: usize = 1_432;
+
 /// The key `max-datagram`.
-pub(crate) fn max_datagram_bytes(settings: &Settings) -> Result<usize, Error> {
+pub(crate) fn max_datagram_bytes(settings: &Settings, default: usize) -> Result<usize, Error> {
     match settings.bytes("max-datagram")? {
-        // This fits an Ethernet frame, with room for a tunnel's headers.
-        None => Ok(1_432),
+        None => Ok(default),
         Some(bytes @ 64..=65_507) => Ok(bytes as usize),
         Some(_) => Err(settings.invalid("max-datagram", "must be from 64 to 65507 bytes")),
     }

@@ -25,8 +25,8 @@ pub(crate) struct TagRules {
     pub(crate) value: Filter,
     /// For key and value together.
     pub(crate) max_bytes: usize,
-    /// Whether the back end takes tags that differ in letter case for the same.
-    pub(crate) ignores_case: bool,
+    /// What the back end makes of `key:value`, if it takes some different tags for the same.
+    pub(crate) as_stored: Option<Filter>,
     /// Whether the tag `host` names the machine that reports.
     pub(crate) reserves_host: bool,
 }
@@ -37,10 +37,10 @@ pub(crate) const DATADOG: Dialect = Dialect {
     max_path_bytes: 150,
     needs_initial_letter: true,
     tags: Some(TagRules {
-        key: |key| datadog_tag(key).replace(':', "_"),
+        key: datadog_key,
         value: datadog_tag,
         max_bytes: 199,
-        ignores_case: true,
+        as_stored: Some(datadog_stored_tag),
         reserves_host: true,
     }),
 };
@@ -54,6 +54,22 @@ fn datadog_segment(text: &str) -> String {
     } else {
         words.join("_")
     }
+}
+
+/// Datadog drops all before a tag's first letter, which must not be in the value.
+fn datadog_key(key: &str) -> String {
+    let key = datadog_tag(key).replace(':', "_");
+    match key.contains(char::is_alphabetic) {
+        true => key,
+        false => format!("key_{key}"),
+    }
+}
+
+/// In lower case, from its first letter, and without underscores in a row or at the end.
+fn datadog_stored_tag(tag: &str) -> String {
+    let tag = tag.trim_start_matches(|c: char| !c.is_alphabetic());
+    let words = Vec::from_iter(tag.split('_').filter(|word| !word.is_empty()));
+    words.join("_").to_lowercase()
 }
 
 pub(crate) fn datadog_tag(text: &str) -> String {
