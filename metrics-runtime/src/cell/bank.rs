@@ -79,7 +79,7 @@ impl Bank {
     pub(super) fn add(&mut self, mut values: &mut [u64], mut extent: Extent, calls: bool) {
         self.words += values.len() as u64;
         if calls {
-            (values, extent) = self.durations_among(values, extent);
+            (values, extent) = self.sums.split_ring(values, extent);
         }
         if values.is_empty() {
             return;
@@ -102,32 +102,6 @@ impl Bank {
                     .max(value.min(64) as usize)
             });
         }
-    }
-
-    /// Adds up all else that the words of calls say.
-    #[inline]
-    fn durations_among<'a>(
-        &mut self,
-        words: &'a mut [u64],
-        extent: Extent,
-    ) -> (&'a mut [u64], Extent) {
-        let longest = extent.max & MAX_NANOS;
-        let Some(tag) = CallSums::common_tag(extent.min, extent.max).filter(|_| longest < SMALL)
-        else {
-            let durations = self.sums.split(words);
-            let extent = Extent::of(durations);
-            return (durations, extent);
-        };
-        if extent.max > MAX_NANOS {
-            words.iter_mut().for_each(|word| *word &= MAX_NANOS);
-        }
-        let bare = Extent {
-            min: extent.min & MAX_NANOS,
-            max: longest,
-            wrapped_sum: extent.wrapped_sum & MAX_NANOS,
-        };
-        (self.sums).add_alike(tag, words.len() as u64, bare.wrapped_sum.into(), longest);
-        (words, bare)
     }
 
     /// Adds a call that did not pass through the ring. It counts as one word.
@@ -180,9 +154,9 @@ impl Bank {
 
 #[derive(Clone, Copy)]
 pub(super) struct Extent {
-    min: u64,
-    max: u64,
-    wrapped_sum: u64,
+    pub(super) min: u64,
+    pub(super) max: u64,
+    pub(super) wrapped_sum: u64,
 }
 
 impl Extent {
@@ -192,7 +166,7 @@ impl Extent {
         wrapped_sum: 0,
     };
 
-    fn of(values: &[u64]) -> Self {
+    pub(super) fn of(values: &[u64]) -> Self {
         values.iter().copied().fold(Self::EMPTY, Self::with)
     }
 
@@ -234,7 +208,7 @@ mod tests {
                     .map(|_| random.u64(..) >> random.u32(shift..=spread))
                     .collect();
                 if round % 4 == 0 {
-                    let tag = random.u64(..15) << 60;
+                    let tag = random.u64(..16) << 60;
                     ring.iter_mut()
                         .for_each(|word| *word = tag | *word & MAX_NANOS);
                 }

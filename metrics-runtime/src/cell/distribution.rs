@@ -128,6 +128,14 @@ impl DistributionAddress {
         self.own_slot().map(|slot| slot.push_call(call)).is_some()
     }
 
+    /// Like `try_record_call`, but also refuses a call that takes more than one word.
+    #[inline(always)]
+    #[must_use]
+    pub(crate) fn try_record_simple_call(self, call: Finished) -> bool {
+        let found = call.only_word().zip(self.own_slot());
+        found.map(|(word, slot)| slot.push(word, true)).is_some()
+    }
+
     /// Like `try_record_call`, but also refuses a call that is among the slowest. Not for a
     /// re-entrant caller, which may already hold the bank.
     #[inline(always)]

@@ -76,20 +76,13 @@ impl Slot {
         self.publish(head + 1, calls);
     }
 
-    #[inline(always)]
+    /// A reader gets all of the call's words or none.
     pub(super) fn push_call(&self, call: Finished) {
-        match call.only_word() {
-            Some(word) => self.push(word, true),
-            None => {
-                let (words, length) = call.words();
-                self.push_together(&words[..length]);
-            }
+        if let Some(word) = call.only_word() {
+            return self.push(word, true);
         }
-    }
-
-    /// A reader gets all of these words or none.
-    #[inline(never)]
-    fn push_together(&self, words: &[u64]) {
+        let (words, length) = call.words();
+        let words = &words[..length];
         let end = || self.head.load(Relaxed) + words.len() as u64;
         while end() - self.claimed.load(Acquire) > RING as u64 {
             self.fold(true);
@@ -290,7 +283,10 @@ mod loom_tests {
                 let slot = slot.clone();
                 move || {
                     slot.push_call(call(1, 0));
-                    slot.push_call(call(4, 3));
+                    slot.push_call(Finished {
+                        outcome: crate::data::Outcome::Error,
+                        ..call(4, 3)
+                    });
                     let details = Details {
                         time: std::time::UNIX_EPOCH,
                         trace_id: None,

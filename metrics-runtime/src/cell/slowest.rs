@@ -8,40 +8,74 @@ use crate::id::text::cut_to;
 
 /// A longer kept value is cut.
 const MAX_KEPT_BYTES: usize = 64;
+const HEAD: usize = size_of::<u128>();
 
-/// A value that a call carries in case it turns out slow. An integer becomes text only then.
+/// A value that a call carries in case it turns out slow. It becomes text only then.
 #[derive(Clone, Copy, Debug)]
-pub struct Kept(Value);
-
-#[derive(Clone, Copy, Debug)]
-enum Value {
-    Unsigned(u64),
-    Signed(i64),
-    Text([u8; MAX_KEPT_BYTES], u8),
+pub struct Kept {
+    /// An integer, or the start of a text. Most values end here, and never leave the registers.
+    head: [u64; 2],
+    rest: [u8; MAX_KEPT_BYTES - HEAD],
+    /// None for an integer.
+    length: Option<u8>,
 }
 
 impl Kept {
-    /// `number` has at most 64 bits, with or without a sign.
     #[inline(always)]
     pub(crate) fn integer(number: i128) -> Self {
-        Self(u64::try_from(number).map_or(Value::Signed(number as i64), Value::Unsigned))
+        Self {
+            head: [number as u64, (number >> 64) as u64],
+            rest: [0; MAX_KEPT_BYTES - HEAD],
+            length: None,
+        }
     }
 
     #[inline(always)]
     pub(crate) fn text(text: &str) -> Self {
-        let (text, mut bytes) = (cut_to(text, MAX_KEPT_BYTES), [0; MAX_KEPT_BYTES]);
-        bytes[..text.len()].copy_from_slice(text.as_bytes());
-        Self(Value::Text(bytes, text.len() as u8))
+        let (length, rest) = match text.len() {
+            ..=HEAD => (text.len() as u8, [0; MAX_KEPT_BYTES - HEAD]),
+            _ => beyond_head(text),
+        };
+        let (first, second) = text.as_bytes().split_at(text.len().min(8));
+        Self {
+            head: [little_endian(first), little_endian(second)],
+            rest,
+            length: Some(length),
+        }
     }
 
     fn spelt(&self) -> Box<str> {
-        match &self.0 {
-            Value::Unsigned(number) => number.to_string().into(),
-            Value::Signed(number) => number.to_string().into(),
-            Value::Text(bytes, length) => {
-                String::from_utf8_lossy(&bytes[..usize::from(*length)]).into()
-            }
+        let head = u128::from(self.head[1]) << 64 | u128::from(self.head[0]);
+        let Some(length) = self.length else {
+            return head.cast_signed().to_string().into();
+        };
+        let bytes = [&head.to_le_bytes()[..], &self.rest].concat();
+        String::from_utf8_lossy(&bytes[..length.into()]).into()
+    }
+}
+
+#[inline(never)]
+fn beyond_head(text: &str) -> (u8, [u8; MAX_KEPT_BYTES - HEAD]) {
+    let (text, mut rest) = (cut_to(text, MAX_KEPT_BYTES), [0; MAX_KEPT_BYTES - HEAD]);
+    rest[..text.len() - HEAD].copy_from_slice(&text.as_bytes()[HEAD..]);
+    (text.len() as u8, rest)
+}
+
+/// Up to the first eight bytes.
+#[inline(always)]
+fn little_endian(bytes: &[u8]) -> u64 {
+    match (
+        bytes.first_chunk(),
+        bytes.first_chunk().zip(bytes.last_chunk()),
+    ) {
+        (Some(eight), _) => u64::from_le_bytes(*eight),
+        (_, Some((low, high))) => {
+            let [low, high] = [low, high].map(|four| u64::from(u32::from_le_bytes(*four)));
+            low | high << (8 * (bytes.len() - 4))
         }
+        _ => (0..3).fold(0, |word, at| {
+            word | u64::from(*bytes.get(at).unwrap_or(&0)) << (8 * at)
+        }),
     }
 }
 
@@ -124,5 +158,21 @@ impl Slowest {
         self.entry = 0;
         let calls = &self.calls[..std::mem::take(&mut self.used)];
         calls.iter().map(|(call, details)| details.of(call))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_of_every_length_read_back() {
+        let text: String = ('!'..='~').collect();
+        for length in 0..text.len() {
+            assert_eq!(*Kept::text(&text[..length]).spelt(), text[..length.min(64)]);
+        }
+        for number in [0, -1, i64::MIN.into(), u64::MAX.into()] {
+            assert_eq!(*Kept::integer(number).spelt(), number.to_string());
+        }
     }
 }

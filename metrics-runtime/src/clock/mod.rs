@@ -12,7 +12,7 @@ use std::time::{Duration, Instant, SystemTime};
 use once_cell::sync::Lazy;
 
 use crate::sync::Lock;
-pub(crate) use stopwatch::Stopwatch;
+pub(crate) use stopwatch::{Calibrated, Stopwatch};
 
 /// False on bare WebAssembly, where asking for the time traps. It has no threads or
 /// environment variables either.

@@ -67,6 +67,13 @@ impl Stopwatch {
         }
     }
 
+    /// The same stopwatch without its checks, if it is the cycle counter and that is calibrated.
+    #[inline(always)]
+    pub(crate) fn calibrated(&self) -> Option<Calibrated> {
+        let scale = self.calibration.settled_scale()?;
+        self.counts_cycles.then_some(Calibrated(scale))
+    }
+
     /// A stamp of this instant.
     #[inline(always)]
     pub(crate) fn start(&self) -> u64 {
@@ -85,7 +92,7 @@ impl Stopwatch {
     #[inline(always)]
     pub(crate) fn nanos_between(&self, start: u64, end: u64) -> u64 {
         let scale = (self.calibration.settled_scale()).unwrap_or_else(|| self.rough_scale());
-        ((u128::from(end.saturating_sub(start)) * u128::from(scale)) >> SCALE_BITS) as u64
+        scaled(start, end, scale)
     }
 
     #[cold]
@@ -93,6 +100,27 @@ impl Stopwatch {
     fn rough_scale(&self) -> u64 {
         (self.calibration).rough_scale(cycles::read(), || sample(self.origin))
     }
+}
+
+/// Holds the scale.
+#[derive(Clone, Copy)]
+pub(crate) struct Calibrated(u64);
+
+impl Calibrated {
+    #[inline(always)]
+    pub(crate) fn start(self) -> u64 {
+        cycles::read()
+    }
+
+    #[inline(always)]
+    pub(crate) fn nanos_since(self, start: u64) -> u64 {
+        scaled(start, cycles::read(), self.0)
+    }
+}
+
+#[inline(always)]
+fn scaled(start: u64, end: u64, scale: u64) -> u64 {
+    ((u128::from(end.saturating_sub(start)) * u128::from(scale)) >> SCALE_BITS) as u64
 }
 
 #[inline(never)]

@@ -1,12 +1,14 @@
 //! One call of a measured function, from its start to its outcome.
 
+use std::mem::ManuallyDrop;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::thread;
 
 use super::site::Series;
 use super::span::Span;
 use super::trace;
-use crate::cell::Finished;
+use crate::cell::{Finished, Polled};
+use crate::clock::Calibrated;
 use crate::data::Outcome;
 
 /// The kinds of attribute, as constants so that a call has no branch on them.
@@ -51,13 +53,15 @@ impl Exit {
         unseen: Outcome::Ok,
     };
 
-    fn outcome(self) -> Outcome {
-        if self.suspended {
-            Outcome::Cancelled
-        } else if thread::panicking() && !self.began_unwinding {
-            Outcome::Panic
-        } else {
-            self.unseen
+    /// None if there was no call.
+    fn outcome(self, phase: Phase) -> Option<Outcome> {
+        let is_panic = thread::panicking() && !self.began_unwinding;
+        match phase {
+            Phase::New | Phase::Unpolled => None,
+            _ if self.suspended => Some(Outcome::Cancelled),
+            _ if is_panic => Some(Outcome::Panic),
+            Phase::Preparing => None,
+            Phase::Running | Phase::Unwatched => Some(self.unseen),
         }
     }
 }
@@ -74,18 +78,31 @@ impl<S: Series> Call<S> {
         }
     }
 
-    /// A call that runs from its first poll, whatever `start` is told.
+    /// A call of `series` that runs from its first poll, whatever `start` is told.
     #[inline(always)]
-    pub(super) fn unpolled() -> Self {
-        let mut call = Self::new();
-        call.phase = Phase::Unpolled;
-        call
+    pub(super) fn unpolled(series: Option<S>) -> Self {
+        Self {
+            series,
+            span: Span::new(),
+            phase: Phase::Unpolled,
+            is_future: true,
+            exit: Exit::NEW,
+        }
+    }
+
+    /// Gives what `begin` gives, and the series that it would start a call of.
+    #[inline(always)]
+    pub(super) fn series_for<F>(begin: impl FnOnce(&mut Self) -> F) -> (F, Option<S>) {
+        // Nothing is left to drop, and without that code it is never put in memory.
+        let mut call = ManuallyDrop::new(Self::unpolled(None));
+        (begin(&mut call), call.series.take())
     }
 
     /// The call runs from now, or from the first poll of the `future` that the function builds next.
     #[inline(always)]
     pub fn start(&mut self, future: bool, series: Option<S>) {
-        self.series = series;
+        // It has none yet, which this saves checking.
+        std::mem::forget(std::mem::replace(&mut self.series, series));
         if self.phase == Phase::Unpolled {
             return;
         }
@@ -107,8 +124,10 @@ impl<S: Series> Call<S> {
 
     /// Announces that a macro may suspend the body out of sight.
     pub fn awaits_unseen(&mut self) {
-        self.suspend_span();
         self.phase = Phase::Unwatched;
+        if S::KIND != COUNTED {
+            self.suspend_span();
+        }
     }
 
     #[inline(always)]
@@ -120,23 +139,26 @@ impl<S: Series> Call<S> {
     #[inline]
     pub fn finish_as<const K: usize>(&mut self, failed: bool, values: [&str; K]) {
         if let Some(series) = self.series.take() {
-            let call = stop(&series, &mut self.span, self.is_future, outcome_of(failed));
-            record(&series.relabelled(&values), call);
+            stop_and_relabel(
+                series,
+                &mut self.span,
+                self.is_future,
+                outcome_of(failed),
+                &values,
+            );
         }
     }
 
     /// From here on the call belongs to a future.
     #[inline(always)]
     pub(super) fn await_first_poll(&mut self) {
-        self.phase = Phase::Unpolled;
+        (self.phase, self.is_future) = (Phase::Unpolled, true);
         self.exit = Exit::NEW;
     }
 
     /// An unpolled call of the same series.
     pub(super) fn another(&self) -> Self {
-        let mut other = Self::unpolled();
-        other.series = self.series.as_ref().map(S::duplicate);
-        other
+        Self::unpolled(self.series.as_ref().map(S::duplicate))
     }
 
     /// Begins or resumes the call.
@@ -144,14 +166,24 @@ impl<S: Series> Call<S> {
     pub(super) fn before_poll(&mut self) {
         if self.phase == Phase::Unpolled {
             self.begin();
-        } else if self.exit.suspended
-            && self.phase == Phase::Running
-            && let Some(series) = self.series.as_ref().filter(|_| S::KIND != COUNTED)
+        } else if S::KIND == COUNTED {
+            self.exit.suspended = false;
+        } else {
+            self.resume();
+        }
+    }
+
+    #[inline(never)]
+    fn resume(&mut self) {
+        self.exit.suspended = false;
+        if let Some(series) = self
+            .series
+            .as_ref()
+            .filter(|_| self.phase == Phase::Running)
         {
+            self.is_future = true;
             self.span.resume(series.subject().stopwatch);
         }
-        self.exit.suspended = false;
-        self.is_future = self.phase != Phase::Unwatched;
     }
 
     /// A call that is dropped from now on was cancelled, even if the thread is unwinding from some
@@ -159,12 +191,19 @@ impl<S: Series> Call<S> {
     #[inline(always)]
     pub(super) fn suspend(&mut self) {
         self.exit.suspended = true;
-        self.suspend_span();
+        if S::KIND != COUNTED {
+            self.suspend_span();
+        }
     }
 
     #[inline(always)]
     pub(super) fn end_unfinished(&mut self) {
-        if self.series.is_some() {
+        if S::KIND == COUNTED {
+            // By value, so that the call can stay in registers.
+            if let Some(series) = self.series.take() {
+                count_unfinished(series, self.phase, self.exit);
+            }
+        } else if self.series.is_some() {
             self.end_without_result();
         }
     }
@@ -177,9 +216,9 @@ impl<S: Series> Call<S> {
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn suspend_span(&mut self) {
-        if let Some(series) = self.series.as_ref().filter(|_| S::KIND != COUNTED) {
+        if let Some(series) = &self.series {
             self.span.suspend(series.subject());
             #[cfg(feature = "testing")]
             series.function().offer_running(self.span.ticket());
@@ -191,7 +230,10 @@ impl<S: Series> Call<S> {
         match &self.series {
             None => return,
             Some(series) if S::KIND == COUNTED => series.function().count(outcome),
-            Some(series) => stop_and_record(series, &mut self.span, self.is_future, outcome),
+            Some(series) if self.is_future => {
+                stop_and_record::<S, true>(series, &mut self.span, outcome)
+            }
+            Some(series) => stop_and_record::<S, false>(series, &mut self.span, outcome),
         }
         self.series = None;
     }
@@ -199,20 +241,16 @@ impl<S: Series> Call<S> {
     #[cold]
     #[inline(never)]
     fn end_without_result(&mut self) {
-        match (self.phase, self.exit.outcome()) {
-            (Phase::Running | Phase::Unwatched, outcome) => {
-                let outer = trace::replace_request(self.span.trace_id());
-                self.end(outcome);
-                trace::replace_request(outer);
-            }
-            (Phase::Preparing, Outcome::Panic) => {
-                if let Some(series) = self.series.as_ref().filter(|_| S::KIND == METERED) {
-                    series.function().enter();
-                }
-                self.end(Outcome::Panic);
-            }
-            (Phase::New | Phase::Preparing | Phase::Unpolled, _) => self.series = None,
+        let (Some(series), Some(outcome)) = (self.series.take(), self.exit.outcome(self.phase))
+        else {
+            return;
+        };
+        if S::KIND == METERED && self.phase == Phase::Preparing {
+            series.function().enter();
         }
+        let outer = trace::replace_request(self.span.trace_id());
+        stop_and_record_any(&series, &mut self.span, self.is_future, outcome);
+        trace::replace_request(outer);
     }
 }
 
@@ -244,36 +282,107 @@ fn outcome_of(failed: bool) -> Outcome {
     if failed { Outcome::Error } else { Outcome::Ok }
 }
 
+// Each function below is compiled once for each type of series, not for each measured function.
+// The common case is kept apart from the others, so that it needs no stack.
+
 #[inline]
 fn start<S: Series>(series: &S, span: &mut Span) {
     if S::KIND == METERED {
         series.function().enter();
     }
+    let subject = series.subject();
+    let clock = subject.stopwatch.calibrated();
+    if !clock.is_some_and(|clock| span.begin_if_plain(subject, clock.start())) {
+        start_any(series, span);
+    }
+}
+
+#[inline(never)]
+fn start_any<S: Series>(series: &S, span: &mut Span) {
     span.begin(series.subject());
 }
 
 #[inline]
-fn stop_and_record<S: Series>(series: &S, span: &mut Span, is_future: bool, outcome: Outcome) {
-    let call = stop(series, span, is_future, outcome);
+fn stop_and_record<S: Series, const IS_FUTURE: bool>(
+    series: &S,
+    span: &mut Span,
+    outcome: Outcome,
+) {
+    let clock = series.subject().stopwatch.calibrated();
+    let end =
+        |clock: Calibrated| span.end_if_plain(|since| clock.nanos_since(since), IS_FUTURE, outcome);
+    let Some(call) = clock.and_then(end) else {
+        return stop_and_record_any(series, span, IS_FUTURE, outcome);
+    };
+    if !series.kept().1.is_empty() {
+        record(series, call);
+    } else if trace::is_in_use() || !series.function().try_record(call) {
+        record_plain::<S, IS_FUTURE>(series, call.nanos, call.callees, outcome);
+    }
+    leave(series);
+}
+
+#[inline(never)]
+fn record_plain<S: Series, const IS_FUTURE: bool>(
+    series: &S,
+    nanos: u64,
+    callees: u64,
+    outcome: Outcome,
+) {
+    let polled = if IS_FUTURE {
+        Polled::Once
+    } else {
+        Polled::Never
+    };
+    record(
+        series,
+        Finished {
+            nanos,
+            callees,
+            polled,
+            outcome,
+        },
+    );
+}
+
+#[inline(never)]
+fn stop_and_record_any<S: Series>(series: &S, span: &mut Span, is_future: bool, outcome: Outcome) {
+    let call = span.end(series.subject(), is_future, outcome);
+    leave(series);
     record(series, call);
 }
 
-#[inline(always)]
-fn stop<S: Series>(series: &S, span: &mut Span, is_future: bool, outcome: Outcome) -> Finished {
+#[inline]
+fn stop_and_relabel<S: Series>(
+    series: S,
+    span: &mut Span,
+    is_future: bool,
+    outcome: Outcome,
+    values: &[&str],
+) {
     if S::KIND == COUNTED {
-        return Finished::untimed(outcome);
+        return series.relabelled(values).function().count(outcome);
     }
     let call = span.end(series.subject(), is_future, outcome);
+    leave(&series);
+    record(&series.relabelled(values), call);
+}
+
+#[cold]
+#[inline(never)]
+fn count_unfinished<S: Series>(series: S, phase: Phase, exit: Exit) {
+    exit.outcome(phase)
+        .inspect(|outcome| series.function().count(*outcome));
+}
+
+#[inline(always)]
+fn leave<S: Series>(series: &S) {
     if S::KIND == METERED {
         series.function().leave();
     }
-    call
 }
 
 #[inline(always)]
 fn record<S: Series>(series: &S, call: Finished) {
-    if S::KIND == COUNTED {
-        return series.function().count(call.outcome);
-    }
     trace::record(series.function(), call, series.kept());
 }

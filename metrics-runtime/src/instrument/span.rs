@@ -24,7 +24,9 @@ enum Progress {
     /// The first run of a call whose end needs none of the care below. Most calls are only this.
     Plain {
         node: &'static Node,
-        caller: Frame,
+        /// The frame of its caller, which has no ticket.
+        caller: Option<&'static Node>,
+        callees: u64,
     },
     Running(Run),
     Suspended {
@@ -81,31 +83,44 @@ impl Span {
     /// Begins, as of [`Self::prepare`].
     fn begin_as_prepared(&mut self, subject: Subject) -> Run {
         let since = self.since;
-        let run = self.begin_carefully(subject);
+        let run = self.begin_run(subject);
         if since != 0 {
             self.since = since;
         }
         run
     }
 
+    /// Does what [`Self::begin`] does if the call is plain, and returns whether it is. The clock is read
+    /// first because the processor can then find the node while it waits for the next reading.
     #[inline(always)]
-    pub(crate) fn begin(&mut self, subject: Subject) {
+    pub(crate) fn begin_if_plain(&mut self, subject: Subject, now: u64) -> bool {
         let caller = Frame::current();
         match Node::known(subject.name, caller.node) {
             Some(node)
                 if caller.ticket.is_none() && !node.listing.is_open() && is_sound(caller) =>
             {
                 Frame::at(Some(node)).make_current();
-                self.state = Progress::Plain { node, caller };
-                self.since = subject.stopwatch.start();
+                self.state = Progress::Plain {
+                    node,
+                    caller: caller.node,
+                    callees: caller.callees,
+                };
+                self.since = now;
                 node.listing.open(self.since, subject.series);
+                true
             }
-            _ => _ = self.begin_carefully(subject),
+            _ => false,
+        }
+    }
+
+    pub(crate) fn begin(&mut self, subject: Subject) {
+        if !self.begin_if_plain(subject, subject.stopwatch.start()) {
+            self.begin_run(subject);
         }
     }
 
     #[inline(never)]
-    fn begin_carefully(&mut self, subject: Subject) -> Run {
+    fn begin_run(&mut self, subject: Subject) -> Run {
         let stale = Frame::current();
         if !is_sound(stale) {
             stale.ticket.inspect(|ticket| ticket.give_back());
@@ -174,48 +189,59 @@ impl Span {
         });
     }
 
-    /// Counts the call on its path, and gives what its series is to record. A call that has not
-    /// begun is counted from when it was prepared.
+    /// Does what [`Self::end`] does if the call is plain, and otherwise nothing.
     #[inline(always)]
-    pub(crate) fn end(&mut self, subject: Subject, is_future: bool, outcome: Outcome) -> Finished {
-        let (now, own) = (subject.stopwatch.start(), Frame::current());
-        if let Progress::Plain { node, mut caller } = self.state
-            && own.is_at(node)
-            && own.ticket.is_none()
-        {
-            // While the clock is being calibrated, the callees can seem the longer.
-            let nanos = subject
-                .stopwatch
-                .nanos_between(self.since, now)
-                .max(own.callees);
-            caller.callees = caller.callees.wrapping_add(nanos);
-            caller.make_current();
-            let call = Finished {
-                nanos,
-                callees: own.callees,
-                polled: if is_future {
-                    Polled::Once
-                } else {
-                    Polled::Never
-                },
-                outcome,
-            };
-            node.listing.close();
-            node.add(totals(call, true));
-            return call;
-        }
-        self.end_carefully(subject, is_future, outcome, now)
-    }
-
-    #[inline(never)]
-    fn end_carefully(
-        &mut self,
-        subject: Subject,
+    pub(crate) fn end_if_plain(
+        &self,
+        nanos_since: impl FnOnce(u64) -> u64,
         is_future: bool,
         outcome: Outcome,
-        now: u64,
-    ) -> Finished {
+    ) -> Option<Finished> {
+        let own = Frame::current();
+        let Progress::Plain {
+            node,
+            caller,
+            callees,
+        } = self.state
+        else {
+            return None;
+        };
+        if !own.is_at(node) || own.ticket.is_some() {
+            return None;
+        }
+        // While the clock is being calibrated, the callees can seem the longer.
+        let nanos = nanos_since(self.since).max(own.callees);
+        Frame {
+            callees: callees.wrapping_add(nanos),
+            ..Frame::at(caller)
+        }
+        .make_current();
+        let call = Finished {
+            nanos,
+            callees: own.callees,
+            polled: if is_future {
+                Polled::Once
+            } else {
+                Polled::Never
+            },
+            outcome,
+        };
+        node.listing.close();
+        node.add(totals(call, true));
+        Some(call)
+    }
+
+    /// Counts the call on its path, and gives what its series is to record. A call that has not
+    /// begun is counted from when it was prepared.
+    #[inline(never)]
+    pub(crate) fn end(&mut self, subject: Subject, is_future: bool, outcome: Outcome) -> Finished {
         let stopwatch = subject.stopwatch;
+        if let Some(call) =
+            self.end_if_plain(|since| stopwatch.nanos_since(since), is_future, outcome)
+        {
+            return call;
+        }
+        let now = stopwatch.start();
         let finish = |span: &Self, own, last_run| {
             let (nanos, callees, polled) = span.times(own, last_run, now, stopwatch);
             let polled = if is_future { polled } else { Polled::Never };
@@ -320,9 +346,16 @@ impl Span {
     fn run(&self) -> Option<Run> {
         match self.state {
             Progress::Running(run) => Some(run),
-            Progress::Plain { node, caller } => Some(Run {
-                node: Some(node),
+            Progress::Plain {
+                node,
                 caller,
+                callees,
+            } => Some(Run {
+                node: Some(node),
+                caller: Frame {
+                    callees,
+                    ..Frame::at(caller)
+                },
                 start: self.since,
                 opened: true,
                 is_outermost: true,

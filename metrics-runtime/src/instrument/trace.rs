@@ -64,6 +64,12 @@ pub(super) fn replace_request(id: Option<TraceId>) -> Option<TraceId> {
     OF_REQUEST.replace(id)
 }
 
+/// Whether calls without kept values may be ranked too.
+#[inline(always)]
+pub(super) fn is_in_use() -> bool {
+    IN_USE.load(Relaxed)
+}
+
 /// Records `call`, and ranks it if it has kept values or may have a trace id.
 #[inline(always)]
 pub(super) fn record(
@@ -73,7 +79,7 @@ pub(super) fn record(
 ) {
     if !values.is_empty() {
         function.record_ranked(call, || details(keys, values));
-    } else if IN_USE.load(Relaxed) {
+    } else if is_in_use() {
         record_traced(function, call);
     } else {
         function.record(call);

@@ -47,11 +47,10 @@ impl<B: FnOnce(&mut Call<S>) -> F, F, S: Series, E> Unfolded<B, F, S, E> {
     #[inline]
     fn begin(mut self: Pin<&mut Self>) {
         if let Left::Unpolled { begin, finish } = self.as_mut().project_replace(Self::Failed) {
-            let mut call = Call::unpolled();
-            let future = begin(&mut call);
+            let (future, series) = Call::series_for(begin);
             self.set(Self::Running {
                 future,
-                call,
+                call: Call::unpolled(series),
                 finish,
             });
         }

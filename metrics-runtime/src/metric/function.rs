@@ -37,7 +37,13 @@ impl Function {
         }
     }
 
+    /// Does what `record` does in the common case, and returns whether it is that.
     #[inline(always)]
+    pub(crate) fn try_record(&self, call: Finished) -> bool {
+        OFF || self.1.durations.try_record_simple_call(call)
+    }
+
+    #[inline]
     pub(crate) fn record(&self, call: Finished) {
         if !OFF && !self.1.durations.try_record_call(call) {
             self.record_slowly(call);

@@ -14,6 +14,7 @@ thread_local! {
 }
 
 /// Whether this thread holds one of the library's locks or is on one of its slow paths.
+#[inline]
 pub(crate) fn is_reentrant() -> bool {
     DEPTH.get() > 0
 }
@@ -24,7 +25,7 @@ pub(crate) struct ReentryGuard(());
 impl ReentryGuard {
     #[inline]
     pub(crate) fn enter() -> Self {
-        DEPTH.set(DEPTH.get() + 1);
+        DEPTH.with(|depth| depth.set(depth.get() + 1));
         Self(())
     }
 }
@@ -32,7 +33,7 @@ impl ReentryGuard {
 impl Drop for ReentryGuard {
     #[inline]
     fn drop(&mut self) {
-        DEPTH.set(DEPTH.get().saturating_sub(1));
+        DEPTH.with(|depth| depth.set(depth.get().saturating_sub(1)));
     }
 }
 

@@ -42,6 +42,7 @@ impl Frame {
 
     #[inline(always)]
     pub(crate) fn make_current(self) {
-        CURRENT.set(self);
+        // `LocalKey::set` is not always inlined.
+        CURRENT.with(|current| current.set(self));
     }
 }

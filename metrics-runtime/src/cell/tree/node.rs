@@ -40,14 +40,15 @@ impl Totals {
 struct SharedTotals {
     /// Its lowest bit picks the current copy.
     count: AtomicU64,
-    times: [[AtomicU64; 3]; 2],
+    /// The sums, the own times and the busy times.
+    times: [[AtomicU64; 2]; 3],
 }
 
 impl SharedTotals {
     fn new() -> Self {
         Self {
             count: AtomicU64::new(0),
-            times: [(); 2].map(|()| [(); 3].map(|()| AtomicU64::new(0))),
+            times: [(); 3].map(|()| [(); 2].map(|()| AtomicU64::new(0))),
         }
     }
 
@@ -58,7 +59,7 @@ impl SharedTotals {
         let after = before.combine(Totals { count: 1, ..call }, u64::wrapping_add);
         // A reader that sees one of these stores also sees that its copy is no longer current.
         essential_fence("overwrite", Release);
-        let [sum, self_time, busy] = &self.times[after.count as usize % 2];
+        let [sum, self_time, busy] = self.copy(after.count);
         sum.store(after.sum, Relaxed);
         self_time.store(after.self_time, Relaxed);
         busy.store(after.busy, Relaxed);
@@ -76,8 +77,14 @@ impl SharedTotals {
     }
 
     #[inline(always)]
+    fn copy(&self, count: u64) -> [&AtomicU64; 3] {
+        let ([sums, self_times, busy], at) = (&self.times, count as usize % 2);
+        [&sums[at], &self_times[at], &busy[at]]
+    }
+
+    #[inline(always)]
     fn at(&self, count: u64) -> Totals {
-        let [sum, self_time, busy] = &self.times[count as usize % 2];
+        let [sum, self_time, busy] = self.copy(count);
         Totals {
             count,
             sum: sum.load(Relaxed),
