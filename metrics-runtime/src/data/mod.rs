@@ -51,7 +51,6 @@ pub use row::Row;
 #[cfg(feature = "read")]
 pub use row::{MergedRows, RowError, SeenRows, Sighting};
 pub use selector::Selector;
-#[cfg(feature = "report")]
 pub(crate) use selector::glob_matches;
 pub(crate) use slow_call::SLOWEST;
 pub use slow_call::{SlowCall, TraceId};

@@ -13,6 +13,7 @@ pub(crate) mod api;
 mod boxed;
 mod call;
 mod declaration;
+mod disable;
 mod displayed;
 mod fields;
 mod future;
@@ -37,6 +38,8 @@ pub use api::chosen::inherited as instrument;
 pub use boxed::measure_boxed;
 pub use call::{COUNTED, Call, METERED, TIMED, settle};
 pub use declaration::{Declaration, Details};
+#[cfg(feature = "report")]
+pub(crate) use disable::disable;
 pub use displayed::displayed;
 pub use fields::{Enclosure, Global, Keys, NotAFamily};
 pub use future::{measure, watch};

@@ -5,16 +5,21 @@
     reason = "generated code only passes a series along"
 )]
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crossbeam_utils::atomic::AtomicCell;
 use once_cell::sync::OnceCell;
 
 use super::declaration::Declaration;
+use super::disable::{self, Switch};
 use super::span::Subject;
 use crate::cell::tree::Name;
 use crate::cell::{Kept, count_dropped_event};
 use crate::clock::{HAS_CLOCK, Stopwatch};
 use crate::family::{Family, Member};
 use crate::id::label::NONE;
-use crate::metric::{Function, Metric};
+use crate::metric::{Function, Metric, Recorder};
 use crate::registry::Registry;
 use crate::sync::{ReentryGuard, is_reentrant};
 
@@ -36,7 +41,10 @@ pub trait Series: Sized + Send + Sync + 'static {
     fn duplicate(&self) -> Self;
 }
 
-struct Lazy<M> {
+struct Lazy<M: 'static> {
+    /// `registered`, once it is there and unless `metrics.disable` names the function.
+    enabled: AtomicCell<Option<&'static Registered<M>>>,
+    is_disabled: AtomicBool,
     registered: OnceCell<Registered<M>>,
     declaration: &'static Declaration,
 }
@@ -59,32 +67,50 @@ impl<M> Registered<M> {
     }
 }
 
-impl<M: Metric> Lazy<M> {
+/// What a site registers.
+trait Target: Metric + Send + Sync + 'static {
+    /// Keeps it out of reports while it is unused. A family has nothing to show then anyway.
+    fn hide(&self) {}
+}
+
+impl Target for Function {
+    fn hide(&self) {
+        self.handle().hide_until_used();
+    }
+}
+
+impl<const N: usize> Target for Family<Function, N> {}
+
+impl<M: Target> Lazy<M> {
     const fn new(declaration: &'static Declaration) -> Self {
         Self {
+            enabled: AtomicCell::new(None),
+            is_disabled: AtomicBool::new(false),
             registered: OnceCell::new(),
             declaration,
         }
     }
 
     #[inline(always)]
-    fn get(&self, kind: u8) -> Option<&Registered<M>> {
-        match self.registered.get() {
-            None => self.register(kind),
-            registered => registered,
+    fn get(&'static self, kind: u8) -> Option<&'static Registered<M>> {
+        match self.enabled.load() {
+            None if !self.is_disabled.load(Relaxed) => self.register(kind),
+            enabled => enabled,
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn register(&self, kind: u8) -> Option<&Registered<M>> {
+    fn register(&'static self, kind: u8) -> Option<&'static Registered<M>> {
         // The library itself is calling, as when the function is part of a global allocator.
         if is_reentrant() {
             count_dropped_event();
             return None;
         }
         let _reentry = ReentryGuard::enter();
-        Some(self.registered.get_or_init(|| {
+        let mut is_first = false;
+        let registered = self.registered.get_or_init(|| {
+            is_first = true;
             let registry = Registry::global();
             let spec = self.declaration.spec(on_this_target(kind), registry);
             Registered {
@@ -93,7 +119,20 @@ impl<M: Metric> Lazy<M> {
                 keep: self.declaration.details().keep,
                 stopwatch: Stopwatch::get(),
             }
-        }))
+        });
+        // Another thread may be about to set the switch, so this asks the patterns themselves.
+        let is_on = disable::connect(registered.name.text(), is_first.then_some(self));
+        if is_first && !is_on {
+            registered.metric.hide();
+        }
+        is_on.then_some(registered)
+    }
+}
+
+impl<M: Target> Switch for Lazy<M> {
+    fn turn(&'static self, on: bool) {
+        self.is_disabled.store(!on, Relaxed);
+        self.enabled.store(self.registered.get().filter(|_| on));
     }
 }
 

@@ -292,6 +292,10 @@ impl Launch {
 
     fn prepare(&self, plan: Plan) -> (Moment, Vec<Unopened>) {
         let registry = self.registry();
+        // Attributes record in the global registry, whose settings another's should not undo.
+        if registry.is_global() || !plan.disabled.is_empty() {
+            crate::instrument::disable(plan.disabled);
+        }
         dropped_guard::stop_watching(&registry);
         let (start, succession) = (registry.now(), Succession::on(&registry));
         let prepare = |planned| Unopened::new(planned, &registry, start, &succession);

@@ -175,7 +175,7 @@ impl Registry {
         })
     }
 
-    pub(super) fn is_global(&self) -> bool {
+    pub(crate) fn is_global(&self) -> bool {
         GLOBAL
             .get()
             .is_some_and(|global| Arc::ptr_eq(&global.0, &self.0))

@@ -70,9 +70,8 @@ fn has_lost_indentation(field: &Field, before: Option<&Field>) -> bool {
     match section(field) {
         "metrics" => false,
         "reporter" | "reporters" if gives_type() => true,
-        "reporter" | "reporters" | "alarms" | "shutdown-timeout" | "report-on-signals" => {
-            above.is_some()
-        }
+        "reporter" | "reporters" | "alarms" | "disable" | "shutdown-timeout"
+        | "report-on-signals" => above.is_some(),
         _ => above.as_ref().is_some_and(is_heading),
     }
 }

@@ -36,6 +36,8 @@ pub(crate) struct Plan {
     pub(crate) shutdown_timeout: Duration,
     #[cfg(feature = "signals")]
     pub(crate) report_on_signals: bool,
+    /// Patterns of the functions that are to record nothing.
+    pub(crate) disabled: Vec<String>,
     pub(crate) findings: Findings,
 }
 
@@ -98,6 +100,7 @@ impl Request {
         let common = self.common(&metrics);
         let timeout = self.findings.note(duration(&metrics, "shutdown-timeout"));
         let _on_signals = self.findings.note(report_on_signals(&metrics));
+        let disabled = self.findings.note(disabled(&metrics));
 
         let mut reporters = Vec::new();
         for name in self.enabled_names(&metrics) {
@@ -128,6 +131,7 @@ impl Request {
             shutdown_timeout: timeout.flatten().unwrap_or(DEFAULT_SHUTDOWN_TIMEOUT),
             #[cfg(feature = "signals")]
             report_on_signals: _on_signals.unwrap_or(false),
+            disabled: disabled.unwrap_or_default(),
             findings: self.findings,
         }
     }
@@ -324,9 +328,19 @@ fn report_on_signals(metrics: &Settings) -> Result<bool, Error> {
     }
 }
 
+/// Commas and semicolons both separate, and a path may be spelt as in Rust.
+fn disabled(metrics: &Settings) -> Result<Vec<String>, Error> {
+    let items = metrics.list("disable", ',')?.unwrap_or_default();
+    let patterns = items.iter().flat_map(|item| item.split(';'));
+    Ok(patterns
+        .map(|pattern| pattern.trim().replace("::", "."))
+        .collect())
+}
+
 fn unknown_key(entry: &Entry) -> Error {
-    const KEYS: [&str; 4] = [
+    const KEYS: [&str; 5] = [
         "reporters",
+        "disable",
         "interval",
         "shutdown-timeout",
         "report-on-signals",

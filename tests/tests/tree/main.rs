@@ -5,6 +5,7 @@
 #![cfg(feature = "testing")]
 
 mod bounds;
+mod disable;
 mod futures;
 mod model;
 mod odd_places;

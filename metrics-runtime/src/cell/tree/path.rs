@@ -39,6 +39,10 @@ impl Name {
         .unwrap_or_else(|| Self::of_function(&format!("http.{OVERFLOW}")))
     }
 
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
     fn find_or_insert(text: &str, has_room: impl Fn() -> bool) -> Option<&'static Self> {
         static ALL: Trie<Name> = Trie::new();
         static NEXT_ID: AtomicU32 = AtomicU32::new(1);
