@@ -93,8 +93,9 @@ impl Subtree {
         let weight = if calls.path.name() == OVERFLOW {
             // These were each other's callers, so only their own times add up.
             total(below.map(|(calls, _)| calls.self_time))
-        } else if calls.count == 0 {
-            weight_of(&callees)
+        } else if calls.count == 0 || calls.sum < calls.self_time {
+            // The outermost call has not ended, so its sum is yet to come.
+            weight_of(&callees).saturating_add(calls.self_time)
         } else {
             callees.iter().map(Self::weight).fold(calls.sum, Ord::max)
         };
@@ -163,6 +164,19 @@ mod tests {
     fn a_caller_that_has_not_ended_weighs_as_much_as_its_callees() {
         let paths = [("main > a", 30, 30), ("main > b", 10, 10)];
         assert_eq!(shares(&paths), ["main 100", "main > a 75", "main > b 25"]);
+    }
+
+    #[test]
+    fn a_recursion_that_has_not_ended_weighs_what_its_inner_calls_took() {
+        let paths = [
+            ("solve", 0, 50),
+            ("solve > a", 30, 30),
+            ("solve > b", 20, 20),
+        ];
+        assert_eq!(
+            shares(&paths),
+            ["solve 100", "solve > a 30", "solve > b 20"]
+        );
     }
 
     #[test]

@@ -241,10 +241,20 @@ impl<S: Series> Call<S> {
     #[cold]
     #[inline(never)]
     fn end_without_result(&mut self) {
-        let (Some(series), Some(outcome)) = (self.series.take(), self.exit.outcome(self.phase))
-        else {
+        match self.exit.outcome(self.phase) {
+            Some(outcome) => self.end_dropped(outcome),
+            None => self.series = None,
+        }
+    }
+
+    /// Ends it outside its own polls, and so outside its request.
+    pub(super) fn end_dropped(&mut self, outcome: Outcome) {
+        let Some(series) = self.series.take() else {
             return;
         };
+        if S::KIND == COUNTED {
+            return series.function().count(outcome);
+        }
         if S::KIND == METERED && self.phase == Phase::Preparing {
             series.function().enter();
         }

@@ -150,17 +150,15 @@ impl Span {
             ..Frame::current()
         };
         let ran = subject.stopwatch.nanos_between(run.start, now);
-        let mut caller = run.stop(ran, now, subject.stopwatch);
-        if caller.node.is_some() {
-            caller.ticket = caller.ticket.or_else(|| Ticket::take(now));
-            caller.ticket.inspect(|ticket| ticket.hold());
-        }
+        let caller = run.stop(ran, now, subject.stopwatch);
         caller.make_current();
+        let caller = caller.node.and_then(|_| current_ticket(now));
+        caller.inspect(|ticket| ticket.hold());
         self.busy += ran;
         self.longest_poll = self.longest_poll.max(ran);
         self.state = Progress::Suspended {
             own,
-            caller: caller.node.and(caller.ticket),
+            caller,
             is_outermost: run.is_outermost,
         };
         release_if_exiting();
@@ -368,19 +366,30 @@ impl Span {
     /// Gives the current frame a ticket that shows this call.
     #[inline]
     fn list(&self, run: &Run, subject: Subject, now: u64) {
-        let mut own = Frame::current();
         let Some(node) = run.node else { return };
-        own.ticket = own.ticket.or_else(|| Ticket::take(now));
-        own.make_current();
         let call = Listed {
             since: self.since,
             series: subject.series,
             path: node.path,
             is_outermost: run.is_outermost,
         };
-        own.ticket
-            .inspect(|ticket| ticket.list(call, trace::of_request));
+        current_ticket(now).inspect(|ticket| ticket.list(call, trace::of_request));
     }
+}
+
+/// The current frame's ticket, which it gets now if it has none.
+#[inline]
+fn current_ticket(now: u64) -> Option<&'static Ticket> {
+    Frame::current().ticket.or_else(|| {
+        // This may allocate, and a measured allocator changes the frame.
+        let ticket = Ticket::take(now);
+        Frame {
+            ticket,
+            ..Frame::current()
+        }
+        .make_current();
+        ticket
+    })
 }
 
 impl Run {

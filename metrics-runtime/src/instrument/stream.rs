@@ -10,6 +10,7 @@ use pin_project_lite::pin_project;
 use super::call::Call;
 use super::future::poll_measured;
 use super::site::Series;
+use crate::data::Outcome;
 
 pin_project! {
     #[must_use = "streams do nothing unless they are polled"]
@@ -26,7 +27,7 @@ pin_project! {
         fn drop(this: Pin<&mut Self>) {
             // Most readers stop at an error, and that is no cancellation.
             if this.failed {
-                this.project().call.finish_call(true);
+                this.project().call.end_dropped(Outcome::Error);
             }
         }
     }

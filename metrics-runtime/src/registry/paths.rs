@@ -62,7 +62,7 @@ impl Registry {
         if tree::tickets_ran_out() {
             self.problem(Problem::OVERFLOW, "suspended", || {
                 format!(
-                    "{MAX_TICKETS} measured calls are suspended at once; further ones are not shown as running, \
+                    "the room for {MAX_TICKETS} suspended calls is taken; further ones are not shown as running, \
                      and their callers count the wait as their own time"
                 )
             });

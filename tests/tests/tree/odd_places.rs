@@ -50,6 +50,16 @@ fn calls_in_a_global_allocator_are_all_on_some_path() {
         std::hint::black_box(vec![1_u8]);
     }
 
+    #[timed(name = "waits")]
+    async fn waits() {
+        std::future::pending().await
+    }
+
+    #[timed(name = "starts")]
+    fn starts() -> Vec<Pin<Box<dyn Future<Output = ()> + Send>>> {
+        vec![started(waits())]
+    }
+
     thread_local! {
         static RECORDS: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
     }
@@ -57,17 +67,22 @@ fn calls_in_a_global_allocator_are_all_on_some_path() {
     alone(|| {
         outer();
         allocates();
+        drop(starts());
         HOOK.set(|_| _ = RECORDS.get().then(outer)).unwrap();
         // The thread is new, so that its storage is made while the allocator is recording.
         let thread = std::thread::spawn(|| {
             RECORDS.set(true);
             (0..100).for_each(|_| allocates());
+            let suspended = (0..100).map(|_| starts());
+            let suspended: Vec<_> = suspended.collect();
             RECORDS.set(false);
+            suspended
         });
-        thread.join().unwrap();
+        let _suspended = thread.join().unwrap();
 
         let snapshot = metertree::snapshot();
         assert!(snapshot.path("allocates > outer > inner").unwrap().count() >= 100);
+        assert_eq!(snapshot.path("starts > waits").unwrap().running(), 100);
         for name in ["outer", "inner"] {
             let on_paths = snapshot
                 .paths()

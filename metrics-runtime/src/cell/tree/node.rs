@@ -311,13 +311,13 @@ mod loom_tests {
             busy: count,
         };
         let shared = Arc::new(SharedTotals::new());
-        let writer = loom::thread::spawn({
+        let reader = loom::thread::spawn({
             let shared = shared.clone();
-            move || (0..2).for_each(|_| shared.add(calls(1)))
+            move || shared.read()
         });
-        let seen = shared.read();
+        (0..2).for_each(|_| shared.add(calls(1)));
+        let seen = reader.join().unwrap();
         assert!(seen == calls(seen.count), "a call is seen whole");
-        writer.join().unwrap();
     }
 
     #[test]

@@ -227,7 +227,9 @@ impl Pool {
             }
             self.skip_search.store(skip.unwrap_or(0), Relaxed);
         }
-        if page.is_none() && take_one(&PAGES, MAX_TICKETS / PER_PAGE) {
+        // Pages stay with their thread, so a latecomer gets one even if others have taken all.
+        let may_add = || take_one(&PAGES, MAX_TICKETS / PER_PAGE) || self.current.load().is_none();
+        if page.is_none() && may_add() {
             let free = &*Box::leak(Box::new(AtomicU64::new(u64::MAX)));
             page = Some(self.pages.append(Page {
                 tickets: std::array::from_fn(|place| Ticket::new(free, place as u8)),
