@@ -13,7 +13,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use crate::harness::Case;
 
 #[inline(never)]
-fn bare(number: usize) -> usize {
+pub fn bare(number: usize) -> usize {
     black_box(number)
 }
 
@@ -25,7 +25,7 @@ fn with_counted(number: usize) -> usize {
 
 #[timed]
 #[inline(never)]
-fn with_timed(number: usize) -> usize {
+pub fn with_timed(number: usize) -> usize {
     black_box(number)
 }
 
@@ -53,17 +53,25 @@ async fn async_metered(number: usize) -> usize {
 
 #[hotpath::measure]
 #[inline(never)]
-fn with_hotpath(number: usize) -> usize {
+pub fn with_hotpath(number: usize) -> usize {
     black_box(number)
 }
 
 /// The same function, timed by hand.
 #[inline(never)]
-fn between<T>(start: impl Fn() -> T, number: usize, stop: impl Fn(T)) -> usize {
+pub fn between<T>(start: impl Fn() -> T, number: usize, stop: impl Fn(T)) -> usize {
     let started = start();
     let result = black_box(number);
     stop(started);
     result
+}
+
+#[inline(never)]
+pub fn with_metriken(clock: &quanta::Clock, body: impl FnOnce()) {
+    static METRIKEN: ShardedCounterHistogram = ShardedCounterHistogram::new(6, 64);
+    let start = clock.raw();
+    body();
+    _ = METRIKEN.increment(clock.delta_as_nanos(start, clock.raw()));
 }
 
 #[inline(never)]
@@ -72,7 +80,6 @@ fn complete(future: impl Future<Output = usize>) {
 }
 
 pub fn timed(otel: &opentelemetry::metrics::Meter) {
-    static METRIKEN: ShardedCounterHistogram = ShardedCounterHistogram::new(6, 64);
     let _hotpath = hotpath::HotpathGuardBuilder::new("compare")
         .format(hotpath::Format::None)
         .build();
@@ -86,17 +93,15 @@ pub fn timed(otel: &opentelemetry::metrics::Meter) {
     Case::new("Timed empty function", &[1, 2])
         .add("metertree `#[timed]`", |number| _ = with_timed(number))
         .add("hotpath's attribute", |number| _ = with_hotpath(number))
-        .target(0.7, None)
+        .target(0.45, Some(0.45))
         .add("metriken sharded + quanta", |number| {
-            between(ticks, number, |start| {
-                _ = METRIKEN.increment(clock.delta_as_nanos(start, clock.raw()))
-            });
+            with_metriken(&clock, || _ = black_box(number))
         })
-        .target(1.0, Some(1.0))
+        .target(1.05, Some(1.05))
         .add("two cycle-counter reads", |number| {
             _ = between(ticks, number, |start| _ = black_box(clock.raw() - start))
         })
-        .target(1.35, None)
+        .target(1.35, Some(1.35))
         .add("two `Instant::now`", |number| {
             _ = between(Instant::now, number, |start| _ = black_box(start.elapsed()))
         })
@@ -110,6 +115,7 @@ pub fn timed(otel: &opentelemetry::metrics::Meter) {
             _ = between(ticks, number, |start| otel.record(seconds(start)))
         })
         .run();
+    crate::tree::cases(&clock);
 }
 
 pub fn metered() {

@@ -25,6 +25,8 @@ struct Contender<'a> {
     run: Loop<'a>,
     /// The ratio that the first contender should not exceed, at one thread and at two.
     targets: [Option<f64>; 2],
+    /// By how many nanoseconds the first contender should at most be slower.
+    most_extra: Option<f64>,
 }
 
 impl<'a> Case<'a> {
@@ -44,6 +46,7 @@ impl<'a> Case<'a> {
             name,
             run,
             targets: [None; 2],
+            most_extra: None,
         });
         self
     }
@@ -57,6 +60,12 @@ impl<'a> Case<'a> {
     /// Sets the targets against the contender added last.
     pub fn target(mut self, one_thread: f64, two_threads: Option<f64>) -> Self {
         self.contenders.last_mut().expect("a contender").targets = [Some(one_thread), two_threads];
+        self
+    }
+
+    /// Sets a target for the difference to the contender added last.
+    pub fn at_most_nanos_more(mut self, nanos: f64) -> Self {
+        self.contenders.last_mut().expect("a contender").most_extra = Some(nanos);
         self
     }
 
@@ -77,9 +86,14 @@ impl<'a> Case<'a> {
                 let ratio = median(rounds.iter().map(|round| round[0] / round[at]));
                 times.push(format_nanos(median(rounds.iter().map(|round| round[at]))));
                 ratios.extend((at > 0 && Some(at) != self.baseline).then(|| format!("{ratio:.2}")));
-                targets.extend(target.map(|most| {
-                    format!("{most}{}", if ratio > most { " **missed**" } else { "" })
-                }));
+                let verdict = |is_missed| if is_missed { " **missed**" } else { "" };
+                targets.extend(target.map(|most| format!("{most}{}", verdict(ratio > most))));
+                let extra = median(rounds.iter().map(|round| round[0] - round[at]));
+                targets.extend(
+                    contender
+                        .most_extra
+                        .map(|most| format!("+{most} ns{}", verdict(extra > most))),
+                );
             }
             let title = if at == 0 { self.title } else { "" };
             let [times, ratios, targets] = [times, ratios, targets].map(|cells| cells.join(" / "));

@@ -8,6 +8,7 @@ mod handles;
 mod harness;
 mod rendering;
 mod requests;
+mod tree;
 
 use std::sync::Arc;
 
