@@ -17,6 +17,7 @@ pages! {
     architecture: "docs/architecture.md",
     attributes: "docs/attributes.md",
     command: "docs/command.md",
+    call_tree: "docs/call-tree.md",
     configuration: "docs/configuration.md",
     contributing: "docs/contributing.md",
     exporters: "docs/exporters.md",
