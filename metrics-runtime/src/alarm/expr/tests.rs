@@ -131,7 +131,7 @@ fn a_threshold_rule_means_the_expression_it_shows() {
                 EMPTY
             }
         });
-        let (condition, _, text) =
+        let (condition, text, _) =
             threshold_condition(&metric, comparison, &threshold, count).unwrap();
         let (own, shown) = (
             judge_tree(&condition, 1, points, Scale::NONE),
