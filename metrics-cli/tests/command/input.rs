@@ -75,11 +75,11 @@ fn a_bad_line_is_named_and_hides_no_other() {
         ),
         (
             lines[1].replace(r#""v":1"#, r#""v":2"#),
-            r#"log:2: bad row: it has "v":2"#,
+            "log:2: bad row: `v`: this release reads version 1, not 2",
         ),
         (
             lines[1].replace(r#""counter""#, &deep),
-            "log:2: bad row: its value nests more than 127",
+            "log:2: bad row: `value`: it nests more than 127",
         ),
         (
             sizes.replace(r#""count":1"#, r#""count":2"#),

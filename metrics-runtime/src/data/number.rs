@@ -33,7 +33,9 @@ impl Number {
     pub(crate) fn whole(self) -> Option<i128> {
         match self {
             Self::Int(value) => Some(value),
-            Self::Float(value) => (value.fract() == 0.0).then_some(value as i128),
+            Self::Float(value) => {
+                (value.fract() == 0.0 && value.abs() < 1e38).then_some(value as i128)
+            }
         }
     }
 

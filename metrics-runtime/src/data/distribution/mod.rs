@@ -169,10 +169,7 @@ impl Distribution {
         let known = own.buckets.len();
         let mut at = 0;
         for &(index, count) in &other.buckets {
-            at += own.buckets[at..known]
-                .iter()
-                .take_while(|bucket| bucket.0 < index)
-                .count();
+            at += position(&own.buckets[at..known], index);
             match own.buckets[..known].get_mut(at) {
                 Some(bucket) if bucket.0 == index => bucket.1 = bucket.1.saturating_add(count),
                 _ => own.buckets.push((index, count)),
@@ -195,6 +192,19 @@ impl Distribution {
 
     fn representative(&self, index: usize) -> u64 {
         bucket::midpoint(index).clamp(self.min(), self.max())
+    }
+}
+
+/// How many of `buckets` come before the one with this index.
+#[inline]
+fn position(buckets: &[(u16, u64)], index: u16) -> usize {
+    // A sum of many distributions has few gaps, and then no search is needed.
+    let without_gaps = buckets
+        .first()
+        .map_or(0, |first| index.saturating_sub(first.0).into());
+    match buckets.get(without_gaps) {
+        Some(bucket) if bucket.0 == index => without_gaps,
+        _ => buckets.iter().take_while(|bucket| bucket.0 < index).count(),
     }
 }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use foldhash::quality::FixedState;
 
 use super::{Events, Origin, Row, State};
-use crate::data::{Number, SlowCall};
+use crate::data::{Number, SLOWEST, SlowCall};
 
 impl Row<'_> {
     /// A hash of the name, the kind and the labels in any order.
@@ -120,7 +120,7 @@ impl Events {
         });
         sides.add(&mut self.sum, &other.sum, |own, more| {
             *own = combine(*own, *more, i128::saturating_add, |a, b| {
-                (a + b).min(f64::MAX)
+                (a + b).clamp(f64::MIN, f64::MAX)
             });
         });
         sides.add(&mut self.failures, &other.failures, |own, more| {
@@ -152,7 +152,13 @@ impl Events {
         if other.oldest > self.oldest {
             self.oldest.clone_from(&other.oldest);
         }
-        if !other.slowest.is_empty() {
+        // Once many rows are merged, few have a call that is slow enough to be worth a copy.
+        let least = self.slowest.get(SLOWEST - 1).map(SlowCall::duration);
+        if other
+            .slowest
+            .iter()
+            .any(|call| Some(call.duration()) >= least)
+        {
             SlowCall::accumulate(&mut self.slowest, other.slowest.iter().cloned());
         }
     }

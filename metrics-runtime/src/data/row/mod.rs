@@ -290,6 +290,7 @@ impl Events {
     }
 
     /// Takes the sum and extremes from the distribution, which has them without rounding.
+    #[cfg(feature = "read")]
     pub(crate) fn follow_distribution(&mut self) {
         if let Some(values) = &self.distribution {
             let (scaled, _) = values.fixed_point();

@@ -80,7 +80,7 @@ impl<'a> Row<'a> {
         }
     }
 
-    fn blank(time: SystemTime, interval: Duration) -> Self {
+    pub(crate) fn blank(time: SystemTime, interval: Duration) -> Self {
         Self {
             time,
             interval,

@@ -4,6 +4,7 @@
 //! source maps: how many empty buckets come before it, then for each of its buckets how the count
 //! differs from the previous one. Neighbours hold similar counts, so most take one or two digits.
 
+#[cfg(feature = "read")]
 use crate::data::bucket;
 
 const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";

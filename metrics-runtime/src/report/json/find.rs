@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::read::{invalid, torn};
+use super::cursor::Cursor;
 use crate::data::{Row, RowError};
 
 /// How often a row may be wrapped in JSON. Docker round `tracing-subscriber` makes three.
@@ -41,7 +41,7 @@ impl Row<'_> {
 
 fn search(text: &str, wrappings: usize, found: Found<'_>) {
     if wrappings > MAX_WRAPPINGS {
-        return found(Err(invalid(format_args!(
+        return found(Err(RowError::invalid(format_args!(
             "it nests in more than {MAX_WRAPPINGS} levels of JSON"
         ))));
     }
@@ -53,7 +53,7 @@ fn search(text: &str, wrappings: usize, found: Found<'_>) {
     match start {
         Some(start) => plain_rows(&text[start..], found),
         None if text.contains(MARK) => wrapped_rows(text, wrappings, found),
-        None if is_part_of_row(text) => found(Err(torn())),
+        None if is_part_of_row(text) => found(Err(RowError::torn())),
         None => {}
     }
 }
@@ -62,19 +62,23 @@ fn search(text: &str, wrappings: usize, found: Found<'_>) {
 fn plain_rows(mut text: &str, found: Found<'_>) {
     let mut failures = 0;
     while failures < MAX_ATTEMPTS {
-        let outcome = Row::parse_start(text);
-        let read = outcome.as_ref().map_or(START.len(), |(_, length)| *length);
+        let mut json = Cursor::new(text);
+        let outcome = Row::read(&mut json);
+        let read = if outcome.is_ok() {
+            json.position()
+        } else {
+            START.len()
+        };
         let rest = &text[read..];
         let next = (rest.len() > START.len())
             .then(|| rest.find(START))
             .flatten();
         failures += usize::from(outcome.is_err());
         match outcome {
-            Ok((row, _)) => found(Ok(row)),
-            Err(_) if next.is_some() => found(Err(torn())),
+            Err(_) if next.is_some() => found(Err(RowError::torn())),
             // Another program's JSON may begin in the same way.
             Err(error) if !error.is_torn() && !text.contains(MARK) => {}
-            Err(error) => found(Err(error)),
+            outcome => found(outcome),
         }
         let Some(next) = next else { return };
         text = &rest[next..];
@@ -100,7 +104,7 @@ fn wrapped_rows(text: &str, wrappings: usize, found: Found<'_>) {
         }
     }
     if !is_explained && is_part_of_row(text) {
-        found(Err(torn()));
+        found(Err(RowError::torn()));
     }
 }
 

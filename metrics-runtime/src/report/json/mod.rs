@@ -3,11 +3,15 @@
 
 mod buckets;
 #[cfg(feature = "read")]
+mod cursor;
+#[cfg(feature = "read")]
 mod find;
+#[cfg(feature = "read")]
+mod nested;
 #[cfg(feature = "read")]
 mod read;
 #[cfg(feature = "read")]
-mod scalars;
+mod reading;
 mod syntax;
 mod write;
 
