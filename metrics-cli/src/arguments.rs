@@ -148,6 +148,7 @@ fn definition() -> clap::Command {
         "Adds up, compares and draws the JSON reports of metertree",
         EXAMPLES,
     )
+    .bin_name("metertree")
     .version(env!("CARGO_PKG_VERSION"))
     .subcommand_required(true)
     .arg_required_else_help(true)

@@ -1,4 +1,5 @@
-//! `workload PATH PERCENT` handles requests for a second, with so much more work in `price`.
+//! `workload PATH FUNCTION` handles requests for a second, with a fifth more work in that function:
+//! `price`, `render`, `checkout`, or `none`.
 
 use std::collections::BTreeSet;
 use std::env;
@@ -9,11 +10,18 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use metertree::{ReporterConfig, timed};
 
+/// How many sixths of its input each function works on.
+struct Sixths {
+    price: usize,
+    render: usize,
+    checkout: usize,
+}
+
 #[timed]
-fn request(random: &mut Rng, items: u64) {
+fn request(random: &mut Rng, sixths: &Sixths) {
     let words = parse(random);
-    checkout(&words, items);
-    black_box(render(&words));
+    checkout(&words, sixths);
+    black_box(render(&words[..words.len() * sixths.render / 6]));
 }
 
 #[timed]
@@ -26,9 +34,13 @@ fn parse(random: &mut Rng) -> Vec<u64> {
 }
 
 #[timed]
-fn checkout(words: &[u64], items: u64) {
-    black_box(words.iter().collect::<BTreeSet<_>>());
-    black_box(price(items));
+fn checkout(words: &[u64], sixths: &Sixths) {
+    black_box(
+        words[..words.len() * sixths.checkout / 6]
+            .iter()
+            .collect::<BTreeSet<_>>(),
+    );
+    black_box(price(4000 * sixths.price as u64));
 }
 
 #[timed]
@@ -44,17 +56,23 @@ fn render(words: &[u64]) -> String {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let [_, path, percent] = &env::args().collect::<Vec<_>>()[..] else {
-        return Err("usage: workload PATH PERCENT".into());
+    let [_, path, slower] = &env::args().collect::<Vec<_>>()[..] else {
+        return Err("usage: workload PATH FUNCTION".into());
     };
-    let items = 200 * (100 + percent.parse::<u64>()?);
+    let [price, render, checkout] =
+        ["price", "render", "checkout"].map(|name| if name == slower { 6 } else { 5 });
+    let sixths = Sixths {
+        price,
+        render,
+        checkout,
+    };
     let reporter = ReporterConfig::new("file", "log").interval(Duration::from_millis(50));
     let _reporting = metertree::builder()
         .reporter(reporter.set("format", "json").set("path", path))
         .start()?;
     let (mut random, start) = (Rng::new(), Instant::now());
     while start.elapsed() < Duration::from_secs(1) {
-        request(&mut random, items);
+        request(&mut random, &sixths);
     }
     Ok(())
 }

@@ -105,5 +105,6 @@ fn interval(row: &Row<'_>) -> Option<Interval> {
         calls,
         whole: row.statistic(Statistic::Mean)?,
         own: row.statistic(Statistic::SelfTime).map(|own| own / calls),
+        median_call: row.statistic(Statistic::Quantile(0.5)),
     })
 }

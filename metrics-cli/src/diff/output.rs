@@ -162,7 +162,15 @@ fn table(comparisons: &[Comparison]) -> Table<'static> {
             change(|side| side.whole),
             calls(comparison.before),
             calls(comparison.after),
-            words(comparison.verdict).into(),
+            format!(
+                "{}{}",
+                words(comparison.verdict),
+                if comparison.is_by_median {
+                    " (median call)"
+                } else {
+                    ""
+                }
+            ),
         ];
         let style = match comparison.verdict {
             Verdict::Slower => Style::new().red(),
@@ -174,7 +182,7 @@ fn table(comparisons: &[Comparison]) -> Table<'static> {
     table
 }
 
-/// The median, and half the distance between the quartiles.
+/// The median, and half the width of the spread.
 fn own_time(side: Side) -> String {
     let (own, time) = (side.own, nanos(side.own.median));
     match side.intervals {
@@ -192,8 +200,8 @@ fn entry(comparison: &Comparison) -> Value {
             "calls": side.calls as u64,
             "intervals": side.intervals,
             "self": side.own.median,
-            "self_quartiles": [side.own.low, side.own.high],
-            "mean": side.whole.median,
+            "spread": [side.own.low, side.own.high],
+            "with_callees": side.whole.median,
         })
     };
     let labels = comparison
@@ -204,7 +212,8 @@ fn entry(comparison: &Comparison) -> Value {
         "name": comparison.row.name(),
         "labels": Map::from_iter(labels),
         "verdict": words(comparison.verdict),
-        "change": comparison.change(|side| side.own),
+        "of": if comparison.is_by_median { "median" } else { "mean" },
+    "change": comparison.change(|side| side.own),
         "before": comparison.before.map(side),
         "after": comparison.after.map(side),
     })

@@ -3,6 +3,12 @@
 /// Beyond this many intervals, an evenly spaced part of them stands for all.
 const MAX_INTERVALS: usize = 1024;
 
+/// The shares of the calls that lie in intervals below and above a [`Spread`].
+const BELOW_SPREAD: f64 = 0.02;
+const ABOVE_SPREAD: f64 = 0.1;
+/// An interval that is so many times the median was held up, and is no part of the spread.
+const OUTLIER: f64 = 2.0;
+
 #[derive(Clone, Copy)]
 pub(super) struct Interval {
     pub(super) calls: f64,
@@ -10,6 +16,8 @@ pub(super) struct Interval {
     pub(super) whole: f64,
     /// Without callees, where the row says.
     pub(super) own: Option<f64>,
+    /// The median call, where the row has buckets.
+    pub(super) median_call: Option<f64>,
 }
 
 #[derive(Default)]
@@ -19,7 +27,8 @@ pub(super) struct Sample {
     halvings: u32,
 }
 
-/// The quartiles of the intervals' times per call.
+/// The range in which a run's intervals lie. Noise only ever adds time, so less of the fast end
+/// is left out than of the slow end.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Spread {
     pub(super) low: f64,
@@ -52,14 +61,12 @@ impl Sample {
             .map(|interval| Some((time(interval)?, interval.calls)));
         let mut points: Vec<_> = points.collect::<Option<_>>()?;
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let rising = [0.25, 0.5].map(|share| reaching(share, &points));
+        let (low, lower_median) = (reaching(BELOW_SPREAD, &points)?, reaching(0.5, &points)?);
         points.reverse();
-        let falling = [0.25, 0.5].map(|share| reaching(share, &points));
-        Some(Spread {
-            low: rising[0]?,
-            median: rising[1]?.midpoint(falling[1]?),
-            high: falling[0]?,
-        })
+        let median = lower_median.midpoint(reaching(0.5, &points)?);
+        points.retain(|(time, _)| *time <= OUTLIER * median);
+        let high = reaching(ABOVE_SPREAD, &points)?.max(median);
+        Some(Spread { low, median, high })
     }
 }
 
@@ -83,6 +90,7 @@ mod tests {
                 calls,
                 whole,
                 own: None,
+                median_call: None,
             });
         }
         assert!(sample.intervals.len() <= MAX_INTERVALS);
@@ -92,11 +100,19 @@ mod tests {
     }
 
     #[test]
-    fn up_to_four_intervals_spread_over_their_whole_range() {
+    fn a_few_intervals_spread_over_their_whole_range() {
         assert_eq!(spread([(7.0, 10.0)]), [7.0; 3]);
         assert_eq!(
             spread([4.0, 1.0, 3.0, 2.0].map(|time| (time, 10.0))),
             [1.0, 2.5, 4.0]
+        );
+    }
+
+    #[test]
+    fn an_interval_that_was_held_up_is_left_out() {
+        assert_eq!(
+            spread([10.0, 11.0, 90.0, 12.0, 13.0].map(|time| (time, 1.0))),
+            [10.0, 12.0, 13.0]
         );
     }
 
@@ -111,8 +127,8 @@ mod tests {
     #[test]
     fn a_long_run_is_thinned_evenly() {
         let found = spread((0..100_000).map(|at| (f64::from(at), 1.0)));
-        for (found, expected) in found.into_iter().zip([25e3, 50e3, 75e3]) {
-            assert!((found - expected).abs() < 200.0, "{found}");
+        for (found, expected) in found.into_iter().zip([2e3, 50e3, 90e3]) {
+            assert!((found - expected).abs() < 400.0, "{found}");
         }
     }
 }

@@ -13,6 +13,8 @@ const STANDARD_ERRORS: f64 = 3.0;
 /// A caller's own few nanoseconds vary with what its callees leave in the caches. So a change must
 /// also be this share of the whole call.
 const MIN_SHARE_OF_CALL: f64 = 0.01;
+/// With this share of its time its own, a function's whole calls can stand for its own time.
+const NEARLY_ALL: f64 = 0.99;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Verdict {
@@ -42,6 +44,8 @@ pub(super) struct Side {
     pub(super) intervals: u64,
     pub(super) own: Spread,
     pub(super) whole: Spread,
+    /// Of the intervals' median calls, if those are nearly all its own time.
+    median_call: Option<Spread>,
     /// The standard error of the mean call, as a share of it.
     error: f64,
 }
@@ -53,6 +57,8 @@ pub(super) struct Comparison {
     pub(super) after: Option<Side>,
     /// A function's rows lack `self`, so its whole time stands in.
     pub(super) includes_callees: bool,
+    /// The times are those of the median call, since the means were too noisy.
+    pub(super) is_by_median: bool,
     pub(super) verdict: Verdict,
 }
 
@@ -66,7 +72,10 @@ impl Comparison {
         let row = after.or(before)?.row.clone();
         let has_own = |measured: &Measured| measured.row.statistic(Statistic::SelfTime).is_some();
         let has_own = before.into_iter().chain(after).all(has_own);
-        let [before, after] = [before, after].map(|measured| Side::new(measured?, has_own));
+        let mut sides = [before, after].map(|measured| Side::new(measured?, has_own));
+        let medians = by_median(sides, threshold);
+        sides = medians.map_or(sides, |medians| medians.map(Some));
+        let [before, after] = sides;
         let verdict = match (&before, &after) {
             (Some(before), Some(after)) => judge(before, after, threshold),
             (None, _) => Verdict::New,
@@ -77,6 +86,7 @@ impl Comparison {
             row,
             before,
             after,
+            is_by_median: medians.is_some(),
             verdict,
         })
     }
@@ -115,14 +125,37 @@ impl Side {
             .map(|values| values.std_dev())
             .or_else(bound);
         let calls = row.count()?;
+        let own_time = row.statistic(Statistic::SelfTime).filter(|_| has_own);
+        let is_leaf = own_time.is_none_or(|own| own >= NEARLY_ALL * mean * calls as f64);
         Some(Self {
             calls,
             intervals: sample.intervals(),
             own: own.unwrap_or(whole),
             whole,
+            median_call: sample
+                .spread(|interval| interval.median_call)
+                .filter(|_| is_leaf),
             error: deviation.unwrap_or(mean) / mean.max(1.0) / (calls as f64).sqrt(),
         })
     }
+}
+
+/// On a busy machine a few calls that lost the processor decide every mean, but not the median.
+/// So where the means neither show a change nor rule one out, the median calls are compared.
+fn by_median([before, after]: [Option<Side>; 2], threshold: f64) -> Option<[Side; 2]> {
+    let (before, after) = (before?, after?);
+    let could_exceed = |a: Side, b: Side| b.own.high > a.own.low * (1.0 + threshold);
+    let is_open = judge(&before, &after, threshold) > Verdict::Faster
+        && (could_exceed(before, after) || could_exceed(after, before));
+    let medians = |side: Side| {
+        Some(Side {
+            own: side.median_call?,
+            whole: side.median_call?,
+            ..side
+        })
+    };
+    let (before, after) = (medians(before)?, medians(after)?);
+    (is_open && judge(&before, &after, threshold) <= Verdict::Faster).then_some([before, after])
 }
 
 fn growth(before: Spread, after: Spread) -> f64 {

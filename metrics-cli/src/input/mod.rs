@@ -21,7 +21,7 @@ use crate::terminal;
 /// Further bad lines are only counted.
 const MAX_MESSAGES: u64 = 20;
 
-const HOW_TO_GET_ROWS: &str = "Text reports cannot be added up; to write JSON, configure \
+const HOW_TO_GET_ROWS: &str = "The command reads one JSON row a line, not text reports; to get those, configure \
     `metrics.reporter.file: {type: log, format: json, path: metrics.log}`";
 
 pub(crate) struct Filter {

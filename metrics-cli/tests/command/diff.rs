@@ -1,6 +1,8 @@
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
-use crate::{Folder, HOSTILE, RELEASED, assert_has, calls};
+use crate::{Folder, HOSTILE, RELEASED, assert_has, calls, record};
 
 /// A run in which `load` takes these microseconds in each minute.
 fn run(count: u64, load: &[u64]) -> String {
@@ -68,7 +70,7 @@ fn only_fail_over_fails_and_only_above_its_share() {
     );
     assert_has(
         &folder.output("diff a b"),
-        "load       500µs ±1%  540µs ±1%   +8.0%",
+        "load       500µs ±2%  540µs ±2%   +8.0%",
     );
 }
 
@@ -99,6 +101,43 @@ fn noise_is_no_regression() {
             "{found}"
         );
     }
+}
+
+#[test]
+fn calls_that_were_held_up_neither_hide_a_regression_nor_make_one() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut run = |micros| {
+        record("a", 12, |root, _| {
+            let held_up = [Duration::from_millis(random.u64(..30))];
+            let times = [Duration::from_micros(micros); 100]
+                .into_iter()
+                .chain(held_up);
+            times.for_each(|time| root.timer("t").record(time));
+        })
+    };
+    for _ in 0..5 {
+        assert_eq!(diff(run(50), run(50)).0, 0);
+        let (status, found) = diff(run(50), run(60));
+        assert_eq!(
+            (status, &found["regressions"][0]["of"]),
+            (1, &json!("median"))
+        );
+    }
+}
+
+#[test]
+fn a_regression_of_only_the_slowest_calls_is_found() {
+    let run = |slowest| {
+        record("a", 6, |root, _| {
+            let micros = [50; 99].into_iter().chain([slowest]);
+            micros.for_each(|micros| root.timer("t").record(Duration::from_micros(micros)));
+        })
+    };
+    let (status, found) = diff(run(1000), run(3000));
+    assert_eq!(
+        (status, &found["regressions"][0]["of"]),
+        (1, &json!("mean"))
+    );
 }
 
 #[test]

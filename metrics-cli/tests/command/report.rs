@@ -1,5 +1,8 @@
 use std::time::Duration;
 
+use metertree::data::Row;
+use metertree_tests::peers;
+
 use crate::{Folder, HOSTILE, RELEASED, assert_has, calls, record, row, with_slowest};
 
 /// Three hosts with unlike loads and speeds, and the milliseconds of all their requests, sorted.
@@ -34,6 +37,33 @@ fn a_fleets_p99_is_that_of_all_its_requests() {
 
     let partial = folder.output("report b c --json");
     assert_eq!(folder.pipe(&partial, "report - a --json").out, merged);
+}
+
+#[test]
+#[ignore = "needs .ci/peers"]
+fn the_manuals_script_decodes_buckets() {
+    let manual = include_str!("../../../docs/reports.md");
+    let script = manual
+        .split("```python")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
+    let merged = fleet().0.output("report . --json --name request");
+    let script = format!(
+        "{script}\nprint(list(buckets({})))",
+        row(&merged, "request")["buckets"]
+    );
+    let decoded = peers::stdout_of(&mut peers::program("python"), script.as_bytes());
+
+    let row = Row::parse(&merged).unwrap();
+    let buckets = row
+        .distribution()
+        .unwrap()
+        .buckets()
+        .map(|(range, count)| (*range.start(), count));
+    assert_eq!(decoded.trim(), format!("{:?}", buckets.collect::<Vec<_>>()));
 }
 
 #[test]

@@ -166,18 +166,35 @@ impl Distribution {
         own.sum = own.sum.saturating_add(other.sum);
         own.min = own.min.min(other.min);
         own.max = own.max.max(other.max);
-        let known = own.buckets.len();
-        let mut at = 0;
+
+        let mut new = Vec::new();
+        // No bucket lies further on than its index minus this. A sum of many distributions has few
+        // gaps, so most lie exactly there and need no search.
+        let (mut skipped, mut at) = (0, 0);
         for &(index, count) in &other.buckets {
-            at += position(&own.buckets[at..known], index);
-            match own.buckets[..known].get_mut(at) {
+            let guess = usize::from(index) - skipped;
+            if own
+                .buckets
+                .get(guess)
+                .is_some_and(|bucket| bucket.0 == index)
+            {
+                at = guess;
+            } else {
+                at += own.buckets[at..]
+                    .iter()
+                    .take_while(|bucket| bucket.0 < index)
+                    .count();
+                skipped = usize::from(index) - at;
+            }
+            match own.buckets.get_mut(at) {
                 Some(bucket) if bucket.0 == index => bucket.1 = bucket.1.saturating_add(count),
-                _ => own.buckets.push((index, count)),
+                _ => new.push((index, count)),
             }
         }
-        if own.buckets.len() > known {
+        if !new.is_empty() {
+            own.buckets.reserve_exact(new.len());
+            own.buckets.append(&mut new);
             own.buckets.sort_by_key(|bucket| bucket.0);
-            own.buckets.shrink_to_fit();
         }
     }
 
@@ -192,19 +209,6 @@ impl Distribution {
 
     fn representative(&self, index: usize) -> u64 {
         bucket::midpoint(index).clamp(self.min(), self.max())
-    }
-}
-
-/// How many of `buckets` come before the one with this index.
-#[inline]
-fn position(buckets: &[(u16, u64)], index: u16) -> usize {
-    // A sum of many distributions has few gaps, and then no search is needed.
-    let without_gaps = buckets
-        .first()
-        .map_or(0, |first| index.saturating_sub(first.0).into());
-    match buckets.get(without_gaps) {
-        Some(bucket) if bucket.0 == index => without_gaps,
-        _ => buckets.iter().take_while(|bucket| bucket.0 < index).count(),
     }
 }
 

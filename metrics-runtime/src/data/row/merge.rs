@@ -75,7 +75,7 @@ impl Row<'static> {
         }
         self.interval = self.time.duration_since(start).unwrap_or_default();
 
-        if self.labels().gt(other.labels()) {
+        if self.labels.len() > 1 && self.labels().gt(other.labels()) {
             self.labels = other.to_static().labels;
         }
         if self.unit.is_none() {

@@ -1,12 +1,15 @@
 //! Steps through the JSON of a row without copying its text.
 //!
-//! Rows are mostly short keys and integers, on which this takes a third of `serde_json`'s time. All
+//! Rows are mostly short keys and integers, on which this is faster than a derived parser. All
 //! that is rare goes to that crate: escapes, gauges' values, and fields that are passed over.
 
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::time::{Duration, SystemTime};
 
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -112,7 +115,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// An integer stays exact beyond 64 bits.
-    #[inline]
+    #[inline(always)]
     pub(super) fn number(&mut self) -> Result<Number> {
         self.peek();
         let (rest, mut digits, mut value) = (self.rest(), 0, 0_u64);
@@ -129,8 +132,7 @@ impl<'a> Cursor<'a> {
 
     /// It may be in quotes, as `format: fields` writes an integer beyond 64 bits.
     fn other_number(&mut self) -> Result<Number> {
-        let is_part =
-            |byte: &&u8| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E' | b'"');
+        let is_part = |byte: &&u8| is_in_number(**byte) || **byte == b'"';
         let length = self.rest().iter().take_while(is_part).count();
         let text = &self.text[self.at..self.at + length];
         let float = || text.parse().ok().filter(|number: &f64| number.is_finite());
@@ -142,7 +144,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// It may have an exponent, as `jq` gives a large one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn integer<T: TryFrom<i128>>(&mut self) -> Result<T> {
         let integer = self
             .number()?
@@ -167,7 +169,8 @@ impl<'a> Cursor<'a> {
 
     /// To the millisecond and from 1970 on, which is what a row can hold.
     pub(super) fn time(&mut self) -> Result<SystemTime> {
-        let time = self.string()?.parse::<jiff::Timestamp>().ok();
+        let text = self.string()?;
+        let time = as_reporters_write(text.as_bytes()).or_else(|| text.parse().ok());
         let millis = time.and_then(|time| time.as_millisecond().try_into().ok());
         let millis = millis
             .ok_or_else(|| RowError::invalid("expected a time such as 2026-03-01T09:30:00.000Z"))?;
@@ -175,6 +178,14 @@ impl<'a> Cursor<'a> {
     }
 
     pub(super) fn skip(&mut self) -> Result<()> {
+        if self.peek().is_some_and(|byte| byte.is_ascii_digit()) {
+            self.at += self
+                .rest()
+                .iter()
+                .take_while(|byte| is_in_number(**byte))
+                .count();
+            return Ok(());
+        }
         self.with_serde().map(|IgnoredAny| ())
     }
 
@@ -197,6 +208,37 @@ impl<'a> Cursor<'a> {
             .err()
             .unwrap_or_else(|| RowError::invalid(format_args!("expected {what}")))
     }
+}
+
+fn is_in_number(byte: u8) -> bool {
+    matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E')
+}
+
+/// The one form `2026-03-01T09:30:00.000Z`, several times as fast as the parser for all forms.
+fn as_reporters_write(text: &[u8]) -> Option<Timestamp> {
+    const FORM: &[u8; 24] = b"0000-00-00T00:00:00.000Z";
+    let text: &[u8; 24] = text.try_into().ok()?;
+    let fits = |(byte, form): (&u8, &u8)| {
+        if *form == b'0' {
+            byte.is_ascii_digit()
+        } else {
+            byte == form
+        }
+    };
+    text.iter().zip(FORM).all(fits).then_some(())?;
+    let two = |at: usize| ((text[at] - b'0') * 10 + (text[at + 1] - b'0')) as i8;
+    let year = i16::from(two(0)) * 100 + i16::from(two(2));
+    let millis = i32::from(two(20)) * 10 + i32::from(text[22] - b'0');
+    let time = DateTime::new(
+        year,
+        two(5),
+        two(8),
+        two(11),
+        two(14),
+        two(17),
+        millis * 1_000_000,
+    );
+    Offset::UTC.to_timestamp(time.ok()?).ok()
 }
 
 /// How many bytes come before the first quote or backslash.
@@ -253,6 +295,18 @@ mod tests {
             let (mut own, mut peer) = (Cursor::new(&text), Cursor::new(&text));
             assert_eq!(own.string().map(String::from), peer.with_serde(), "{text}");
             assert_eq!(own.position(), peer.position());
+        }
+    }
+
+    #[test]
+    fn times_are_read_as_jiff_reads_them() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..5_000 {
+            let time = Timestamp::from_millisecond(random.i64(0..200_000_000_000_000)).unwrap();
+            assert_eq!(
+                as_reporters_write(format!("{time:.3}").as_bytes()),
+                Some(time)
+            );
         }
     }
 

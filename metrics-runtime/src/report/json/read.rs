@@ -68,7 +68,7 @@ impl<'a> Row<'a> {
     }
 
     /// Fields that follow from others, and those of later releases, are passed over.
-    #[inline]
+    #[inline(always)]
     fn read_field(
         &mut self,
         loose: &mut Loose<'a>,
@@ -77,6 +77,10 @@ impl<'a> Row<'a> {
     ) -> Result<()> {
         let (events, state, origin) = (&mut self.events, &mut self.state, &mut self.origin);
         let has = &mut loose.has_required;
+        if json.peek() == Some(b'n') && key != "value" {
+            // `null`, as a tool may write for a field that is absent.
+            return json.skip();
+        }
         match key.as_bytes() {
             b"v" => has[0] = version(json)?,
             b"time" => (has[1], self.time) = (true, json.time()?),
