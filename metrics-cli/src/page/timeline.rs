@@ -114,12 +114,15 @@ impl Timeline {
 
     /// The series of `row` at each of those times.
     pub(super) fn points(&self, row: &Row<'_>) -> Vec<Point<'_>> {
-        let (series, period) = (row.series(), self.period.clone().unwrap_or_default());
+        let (series, period) = (row.series(), millis(row.start())..millis(row.time()));
         let points = self.steps.iter().map(|(&at, Step { rows, events })| {
             let seconds = self.overlap(at, &period) / 1000.0;
             Point {
                 row: rows.get(row),
-                per_second: events.get(&series).map(|count| count / seconds),
+                per_second: events
+                    .get(&series)
+                    .filter(|_| seconds > 0.0)
+                    .map(|count| count / seconds),
             }
         });
         points.collect()
