@@ -43,6 +43,8 @@ pub(super) struct Code<'a> {
     pub(super) result_type: ResultType,
     /// Fields of `Details`, for what the function says of itself.
     pub(super) details: TokenStream,
+    /// Whether the guard is an `Outlined`, which starts where it is declared.
+    pub(super) is_outlined: bool,
 }
 
 impl<'a> Code<'a> {
@@ -53,6 +55,7 @@ impl<'a> Code<'a> {
             private: quote!(#runtime::__private),
             result_type,
             details: quote!(),
+            is_outlined: false,
         }
     }
 
@@ -62,30 +65,23 @@ impl<'a> Code<'a> {
 
     pub(super) fn declare_call(&self) -> TokenStream {
         let private = &self.private;
+        if self.is_outlined {
+            let (room, site) = (Local("__room"), self.site());
+            let uninit = quote!(::core::mem::MaybeUninit::uninit());
+            return quote!(let mut #room = #uninit; let mut #CALL = #site.call(&mut #room););
+        }
         quote!(let mut #CALL = #private::Call::new();)
     }
 
     /// Finds the series and starts the call. If the expression `is_lazy` is true, the call starts
     /// only at the first poll of the future or stream that is built next.
     pub(super) fn start(&self, is_lazy: impl ToTokens) -> TokenStream {
-        let (private, keys) = (&self.private, self.options.keys());
-        // An alias compiles faster than a const argument.
-        let kind = Ident::new(
-            ["Counted", "Timed", "Metered"][self.options.kind as usize],
-            Span::call_site(),
-        );
-        let (site, count, values) = match (keys.len(), self.label_values()) {
-            (0, _) => (quote!(#private::#kind), None, None),
-            (count, values) => (
-                quote!(#private::labelled::#kind),
-                Some(quote!(<#count>)),
-                Some(quote!([#(#values),*])),
-            ),
-        };
-        let (marker, declaration) = self.declaration(&keys);
-        let mut series = quote! {
-            { #marker static __SITE: #site #count = #site::new(&#declaration); &__SITE }.find(#values)
-        };
+        if self.is_outlined {
+            return quote!();
+        }
+        let (private, site, values) = (&self.private, self.site(), self.label_values());
+        let values = (!self.options.keys().is_empty()).then(|| quote!([#(#values),*]));
+        let mut series = quote!(#site.find(#values));
         if !self.options.keep.is_empty() {
             let kept = self.options.keep.iter().map(|each| {
                 let (value, span) = (self.value_of(each), at(&each.expression()));
@@ -104,6 +100,20 @@ impl<'a> Code<'a> {
         } else {
             start
         }
+    }
+
+    /// A reference to the static that holds the series.
+    fn site(&self) -> TokenStream {
+        let (private, keys) = (&self.private, self.options.keys());
+        // An alias compiles faster than a const argument.
+        let kind = ["Counted", "Timed", "Metered"][self.options.kind as usize];
+        let kind = Ident::new(kind, Span::call_site());
+        let (site, count) = match keys.len() {
+            0 => (quote!(#private::#kind), None),
+            count => (quote!(#private::labelled::#kind), Some(quote!(<#count>))),
+        };
+        let (marker, declaration) = self.declaration(&keys);
+        quote!({ #marker static __SITE: #site #count = #site::new(&#declaration); &__SITE })
     }
 
     fn declaration(&self, keys: &[String]) -> (Option<TokenStream>, TokenStream) {

@@ -19,6 +19,7 @@ mod fields;
 mod future;
 mod keep;
 mod labelling;
+mod outlined;
 mod path;
 mod question_mark;
 #[cfg(feature = "tower")]

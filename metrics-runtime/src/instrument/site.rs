@@ -45,7 +45,8 @@ struct Lazy<M: 'static> {
     /// `registered`, once it is there and unless `metrics.disable` names the function.
     enabled: AtomicCell<Option<&'static Registered<M>>>,
     is_disabled: AtomicBool,
-    registered: OnceCell<Registered<M>>,
+    /// Boxed, to take little room in the program's file.
+    registered: OnceCell<Box<Registered<M>>>,
     declaration: &'static Declaration,
 }
 
@@ -113,26 +114,27 @@ impl<M: Target> Lazy<M> {
             is_first = true;
             let registry = Registry::global();
             let spec = self.declaration.spec(on_this_target(kind), registry);
-            Registered {
+            Box::new(Registered {
                 name: Name::of_function(&spec.dotted()),
                 metric: M::create(&registry.root(), spec),
                 keep: self.declaration.details().keep,
                 stopwatch: Stopwatch::get(),
-            }
+            })
         });
         // Another thread may be about to set the switch, so this asks the patterns themselves.
         let is_on = disable::connect(registered.name.text(), is_first.then_some(self));
         if is_first && !is_on {
             registered.metric.hide();
         }
-        is_on.then_some(registered)
+        is_on.then_some(&**registered)
     }
 }
 
 impl<M: Target> Switch for Lazy<M> {
     fn turn(&'static self, on: bool) {
         self.is_disabled.store(!on, Relaxed);
-        self.enabled.store(self.registered.get().filter(|_| on));
+        self.enabled
+            .store(self.registered.get().map(Box::as_ref).filter(|_| on));
     }
 }
 
@@ -144,6 +146,11 @@ pub struct Single<const KIND: u8>(&'static Registered<Function>);
 impl<const KIND: u8> Site<KIND> {
     pub const fn new(declaration: &'static Declaration) -> Self {
         Self(Lazy::new(declaration))
+    }
+
+    #[inline]
+    pub(super) fn is_disabled(&self) -> bool {
+        self.0.is_disabled.load(Relaxed)
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ use syn::{Type, parse_quote};
 use crate::instrument::code::{CALL, Code, RETURNS, VALUE, at, relocated, some_field};
 use crate::instrument::flow::{self, Exits, Flow};
 use crate::instrument::function::Function;
-use crate::instrument::options::Options;
+use crate::instrument::options::{Kind, Options};
 use crate::instrument::shape::{self, Shape};
 use crate::names;
 
@@ -23,6 +23,12 @@ pub(crate) struct Subject<'a> {
 impl<'a> Subject<'a> {
     pub(crate) fn new(mut function: Function, shape: Shape, options: &'a Options) -> Self {
         let mut code = Code::new(options, shape.result_type(&function));
+        // A counted call is so short that it pays to inline it.
+        code.is_outlined = matches!(shape, Shape::Value)
+            && !function.is_async()
+            && options.kind != Kind::Counted
+            && options.keys().is_empty()
+            && options.keep.is_empty();
         let help = names::description(&function.attrs).filter(|_| options.help.is_none());
         code.details
             .extend(help.map(|help| some_field("help", help)));
