@@ -23,7 +23,7 @@ struct Order {
 
 #[timed(labels(table), keep(order = order.id, table, via = "api", peer = %Ipv4Addr::LOCALHOST))]
 fn load(table: &str, order: Order) -> Result<(), ()> {
-    drop((table, order));
+    let _moved = (table, order);
     bail!(())
 }
 

@@ -101,10 +101,13 @@ impl<'a> Subject<'a> {
         quote!(let #RETURNS = #private::Returns::new(); #declared)
     }
 
-    /// The return type, if a body can name it.
+    /// The return type, if a body can name it. One with a lifetime would be blamed for the body's
+    /// borrowing errors.
     pub(super) fn closed_type(&self) -> Option<TokenStream> {
         match self.function.returned() {
-            Some(ty) => (!shape::is_open(ty)).then(|| quote!(#ty)),
+            Some(ty) => {
+                Some(quote!(#ty)).filter(|it| !shape::is_open(ty) && !it.to_string().contains('\''))
+            }
             None => Some(quote!(())),
         }
     }
