@@ -25,6 +25,7 @@ mod question_mark;
 #[cfg(feature = "tower")]
 mod request;
 mod returns;
+mod run;
 mod site;
 mod span;
 #[cfg(feature = "stream")]

@@ -4,6 +4,7 @@
 //! [`Frame`], and each run is callee time for whichever call it ran in. While it is suspended it
 //! holds that call's [`Ticket`], which makes the wait callee time too. A synchronous call is one run.
 
+use super::run::{Run, current_ticket, is_sound};
 use super::trace;
 use crate::cell::tree::{Frame, Listed, Name, Node, SeriesKey, Ticket, Totals};
 use crate::cell::{Finished, Polled, release_if_exiting};
@@ -35,19 +36,6 @@ enum Progress {
         caller: Option<&'static Ticket>,
         is_outermost: bool,
     },
-}
-
-#[derive(Clone, Copy)]
-struct Run {
-    /// None if the thread could not make one.
-    node: Option<&'static Node>,
-    caller: Frame,
-    start: u64,
-    /// Whether this run opened the node, which then stands for it.
-    opened: bool,
-    /// Whether its first run did. If not, the call is recursive and its time is part of another's.
-    is_outermost: bool,
-    is_resumed: bool,
 }
 
 /// What a span needs to know of its function. Its owner supplies it, to keep futures small.
@@ -375,79 +363,6 @@ impl Span {
         };
         current_ticket(now).inspect(|ticket| ticket.list(call, trace::of_request));
     }
-}
-
-/// The current frame's ticket, which it gets now if it has none.
-#[inline]
-fn current_ticket(now: u64) -> Option<&'static Ticket> {
-    Frame::current().ticket.or_else(|| {
-        // This may allocate, and a measured allocator changes the frame.
-        let ticket = Ticket::take(now);
-        Frame {
-            ticket,
-            ..Frame::current()
-        }
-        .make_current();
-        ticket
-    })
-}
-
-impl Run {
-    /// Makes `own` the current frame.
-    #[inline]
-    fn start(node: Option<&'static Node>, own: Frame, now: u64, series: SeriesKey) -> Self {
-        let caller = Frame::current();
-        let closed = node.filter(|node| !node.listing.is_open());
-        closed.inspect(|node| node.listing.open(now, series));
-        Frame {
-            node: node.or(caller.node),
-            ..own
-        }
-        .make_current();
-        Self {
-            node,
-            caller,
-            start: now,
-            opened: closed.is_some(),
-            is_outermost: closed.is_some() || node.is_none(),
-            is_resumed: false,
-        }
-    }
-
-    /// For a run that was suspended out of sight, as by an `.await` in a macro. Others have run on
-    /// its thread since, so its caller's frame is out of date.
-    #[cold]
-    fn abandon(self) {
-        let opened = self.node.filter(|_| self.opened);
-        opened.inspect(|node| node.listing.close_if_since(self.start));
-        self.caller.ticket.inspect(|ticket| ticket.give_back());
-    }
-
-    /// Gives the caller's frame, with the `nanos` of this run counted.
-    #[inline]
-    fn stop(self, mut nanos: u64, now: u64, stopwatch: &Stopwatch) -> Frame {
-        if let Some(node) = self.node.filter(|_| self.opened) {
-            node.listing.close();
-        }
-        // Time in which another callee was suspended too counts once.
-        if let Some((from, to)) = self.caller.ticket.map(|ticket| ticket.take_wait(now)) {
-            nanos = if to <= self.start {
-                nanos + stopwatch.nanos_between(from, to)
-            } else {
-                stopwatch.nanos_between(from, now)
-            };
-        }
-        Frame {
-            callees: self.caller.callees.wrapping_add(nanos),
-            ..self.caller
-        }
-    }
-}
-
-/// False for the frame of a call that has ended out of sight, which nothing will replace.
-#[inline(always)]
-fn is_sound(frame: Frame) -> bool {
-    frame.node.is_none_or(|node| node.listing.is_open())
 }
 
 #[inline(always)]
