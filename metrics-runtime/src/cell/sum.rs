@@ -126,7 +126,7 @@ pub(crate) struct SumCell<W: Word = AtomicU64> {
 }
 
 /// All that the fast path needs of a [`SumCell`], for a handle to keep beside the cell's owner.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct SumAddress(u32);
 
 impl SumAddress {
@@ -142,6 +142,23 @@ impl SumAddress {
     #[inline]
     pub(crate) fn total(self) -> u64 {
         sum(words::<AtomicU64>(self.0))
+    }
+
+    /// Shows the total of each cell with what the caller keeps beside it. Neighbours in the slice
+    /// that share a page share one walk along its chain, so sorted cells are much the fastest.
+    #[cfg(feature = "prometheus")]
+    pub(crate) fn totals<T>(cells: &[(Self, T)], mut visit: impl FnMut(&T, u64)) {
+        let page_of = |cell: &(Self, T)| cell.0.0 as usize / WORDS_PER_PAGE;
+        let runs = cells.chunk_by(|a, b| page_of(a) == page_of(b));
+        for run in runs.flat_map(|run| run.chunks(WORDS_PER_PAGE)) {
+            let mut totals = [0_u64; WORDS_PER_PAGE];
+            for page in pages::<AtomicU64>(run[0].0.0) {
+                for (total, (address, _)) in totals.iter_mut().zip(run) {
+                    *total = total.wrapping_add(page.word(address.0).get());
+                }
+            }
+            (run.iter().zip(totals)).for_each(|((_, kept), total)| visit(kept, total));
+        }
     }
 }
 
@@ -257,13 +274,16 @@ fn shared_page<W: Word>(id: u32) -> &'static Page<W> {
     entry.get_or_init(|| Box::new(Page::new()))
 }
 
-/// The shared word, and then those of the threads.
+/// The shared page, and then those of the threads.
+#[inline]
+fn pages<W: Word>(id: u32) -> impl Iterator<Item = &'static Page<W>> {
+    let shared = shared_page::<W>(id);
+    std::iter::once(shared).chain(shared.of_threads.iter())
+}
+
 #[inline]
 fn words<W: Word>(id: u32) -> impl Iterator<Item = &'static W> {
-    let shared = shared_page::<W>(id);
-    std::iter::once(shared)
-        .chain(shared.of_threads.iter())
-        .map(move |page| page.word(id))
+    pages(id).map(move |page| page.word(id))
 }
 
 #[inline]

@@ -17,6 +17,8 @@ pub(crate) struct Totals {
     rows: Vec<Series>,
     /// Where each of the registry's series stood, in the list of this generation.
     places: Vec<Place>,
+    /// The cells of the counters among `places`, in order, each with its row.
+    counters: Vec<(SumAddress, u32)>,
     generation: Option<u64>,
     carry: Carry,
     /// The rows to which `carry` was added, with their own totals.
@@ -38,6 +40,7 @@ impl Totals {
             reader,
             rows: Vec::new(),
             places: Vec::new(),
+            counters: Vec::new(),
             generation: None,
             carry: Carry::default(),
             own_totals: Vec::new(),
@@ -60,6 +63,7 @@ impl Totals {
             reader,
             rows,
             places,
+            counters,
             generation,
             carry,
             own_totals,
@@ -68,7 +72,11 @@ impl Totals {
             rows[at].total = total;
         }
         let (reading, removed) = reader.begin_totals(now);
-        read_counters(places, rows);
+        SumAddress::totals(counters, |row, total| {
+            if let Value::Count(count) = &mut rows[*row as usize].total {
+                *count = total;
+            }
+        });
         // Only now is it known that no counter was removed, and its cell reused, meanwhile.
         let (all, current) = {
             let lists = reading.registry.0.lists.lock();
@@ -81,7 +89,7 @@ impl Totals {
         }
 
         let (wanted, mut wait, mut next) = (reader.wanted(), WaitBudget::new(), 0);
-        for (series, place) in all.iter().zip(places) {
+        for (series, place) in all.iter().zip(&mut *places) {
             match place {
                 Place::Counter(_) => {}
                 Place::Row => series.update(&mut rows[next], &reading, &mut wait),
@@ -99,6 +107,9 @@ impl Totals {
             }
             next += 1;
         }
+        if !same {
+            *counters = counters_among(places);
+        }
         removed.add_to(rows, Some(carry));
         *own_totals = carry.add_to(rows, |_| true);
         reader.log_problems();
@@ -109,15 +120,17 @@ impl Totals {
     }
 }
 
-fn read_counters(places: &[Place], rows: &mut [Series]) {
+fn counters_among(places: &[Place]) -> Vec<(SumAddress, u32)> {
     let with_rows = places
         .iter()
         .filter(|place| !matches!(place, Place::Absent));
-    for (place, row) in with_rows.zip(rows) {
-        if let (Place::Counter(address), Value::Count(total)) = (place, &mut row.total) {
-            *total = address.total();
-        }
-    }
+    let counter = |(place, row): (&Place, u32)| match place {
+        Place::Counter(address) => Some((*address, row)),
+        Place::Absent | Place::Row => None,
+    };
+    let mut counters: Vec<_> = with_rows.zip(0..).filter_map(counter).collect();
+    counters.sort_unstable();
+    counters
 }
 
 /// The place of a program that scrapes without keeping a reader.
