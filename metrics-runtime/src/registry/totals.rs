@@ -15,6 +15,9 @@ use crate::sync::ReaderLock;
 pub(crate) struct Totals {
     reader: Reader,
     rows: Vec<Series>,
+    /// By row: a counter's total, where that is newer than the row's. A scrape of many counters is
+    /// bound by memory, and these are a fifth of the size of rows.
+    counts: Vec<Option<u64>>,
     /// Where each of the registry's series stood, in the list of this generation.
     places: Vec<Place>,
     /// The cells of the counters among `places`, in order, each with its row.
@@ -39,12 +42,18 @@ impl Totals {
         Self {
             reader,
             rows: Vec::new(),
+            counts: Vec::new(),
             places: Vec::new(),
             counters: Vec::new(),
             generation: None,
             carry: Carry::default(),
             own_totals: Vec::new(),
         }
+    }
+
+    /// By row, the totals that stand in for those in [`rows`](Self::rows). It may be shorter.
+    pub(crate) fn counts(&self) -> &[Option<u64>] {
+        &self.counts
     }
 
     /// Removed series are in them once, last.
@@ -62,6 +71,7 @@ impl Totals {
         let Self {
             reader,
             rows,
+            counts,
             places,
             counters,
             generation,
@@ -72,11 +82,7 @@ impl Totals {
             rows[at].total = total;
         }
         let (reading, removed) = reader.begin_totals(now);
-        SumAddress::totals(counters, |row, total| {
-            if let Value::Count(count) = &mut rows[*row as usize].total {
-                *count = total;
-            }
-        });
+        SumAddress::totals(counters, |row, total| counts[*row as usize] = Some(total));
         // Only now is it known that no counter was removed, and its cell reused, meanwhile.
         let (all, current) = {
             let lists = reading.registry.0.lists.lock();
@@ -85,6 +91,7 @@ impl Totals {
         let mut same = generation.replace(current) == Some(current);
         if !same {
             rows.clear();
+            counts.clear();
             *places = vec![Place::Absent; all.len()];
         }
 
@@ -102,6 +109,7 @@ impl Totals {
                         .running_total()
                         .map_or(Place::Row, Place::Counter);
                     rows.insert(next, row);
+                    counts.insert(next, None);
                     same = false;
                 }
             }
@@ -109,6 +117,14 @@ impl Totals {
         }
         if !same {
             *counters = counters_among(places);
+        }
+        if !removed.is_empty() || !carry.is_empty() {
+            // They add to the rows' own totals.
+            for (row, count) in rows.iter_mut().zip(counts) {
+                count
+                    .take()
+                    .inspect(|count| row.total = Value::Count(*count));
+            }
         }
         removed.add_to(rows, Some(carry));
         *own_totals = carry.add_to(rows, |_| true);

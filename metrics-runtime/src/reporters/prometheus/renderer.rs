@@ -24,7 +24,7 @@ pub fn render(registry: &Registry, format: Format) -> String {
     let rows = snapshot.iter().as_slice();
     arrange(&mut layout, registry, rows, snapshot.start().wall());
     let mut text = Text::new(&mut out, format);
-    (layout.families()).for_each(|family| write_family(&mut text, family, rows, None));
+    (layout.families()).for_each(|family| write_family(&mut text, family, rows, &[], None));
     text.finish();
     out
 }
@@ -157,8 +157,9 @@ impl Renderer {
         }
         let mut recent = has_exemplars.then_some(&mut self.recent);
         recent.iter_mut().for_each(|recent| recent.update(registry));
+        let (rows, counts) = (self.totals.rows(), self.totals.counts());
         for family in self.layout.families() {
-            write_family(out, family, self.totals.rows(), recent.as_deref_mut());
+            write_family(out, family, rows, counts, recent.as_deref_mut());
         }
 
         if !self.about.is_empty() {
@@ -166,7 +167,7 @@ impl Renderer {
             about.update(&self.about, now.wall());
             // The program may have its own.
             for family in about.families().filter(|one| !self.layout.has(one.name())) {
-                write_family(out, family, &self.about, None);
+                write_family(out, family, &self.about, &[], None);
             }
         }
     }

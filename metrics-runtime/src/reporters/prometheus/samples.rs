@@ -33,16 +33,21 @@ pub(super) trait Writer {
     fn end(&mut self);
 }
 
-/// `recent` is for a format that has exemplars.
+/// `counts` stand in for the totals of their rows. `recent` is for a format that has exemplars.
 pub(super) fn write_family(
     out: &mut impl Writer,
     family: &Family,
     rows: &[Series],
+    counts: &[Option<u64>],
     mut recent: Option<&mut Recent>,
 ) {
     out.begin(family);
     let mut scratch = String::new();
     for member in &family.members {
+        if let Some(&Some(count)) = counts.get(member.row) {
+            out.count(family, member, &member.head, count);
+            continue;
+        }
         let row = &rows[member.row];
         match row.total() {
             Value::Count(count) => out.count(family, member, &member.head, *count),
