@@ -58,14 +58,14 @@ pub(super) mod unix {
             Some(fatal) => fatal.clone(),
             None => known.insert(take_over()?).clone(),
         };
-        let mut signals = Signals::new(SIGNALS)?;
+        let mut signals = Signals::new(fatal)?;
         let watch = move || {
             for signal in signals.forever() {
-                if fatal.contains(&signal) && ends_by_default() {
+                if ends_by_default() {
                     exit::stop_all();
                     let _ = emulate_default_handler(signal);
                 }
-                // The program goes on, or ends in its own way, which may well be a SIGKILL.
+                // The program goes on, most likely until a SIGKILL.
                 exit::running().iter().for_each(|run| _ = run.flush());
             }
         };

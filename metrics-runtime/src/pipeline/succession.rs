@@ -85,7 +85,9 @@ impl Succession {
         };
         let running = find(&|position| position.reporting().is_some());
         let twin = find(&|it| it.reporting().is_some() && recipe.is_some() && it.recipe == recipe);
-        let vacant = find(&|position| position.reporting().is_none());
+        let vacant = (0..positions.len())
+            .filter(|at| positions[*at].name == name && positions[*at].reporting().is_none())
+            .max_by_key(|at| positions[*at].vacated);
         let reader = match (twin.or(vacant), &self.latest) {
             (Some(at), _) => {
                 positions[at].holders.push(holder);

@@ -162,6 +162,7 @@ impl Registry {
     /// A snapshot in which a series that was created again since the last call goes on counting.
     pub(crate) fn scrape(&self) -> Snapshot {
         let last = self.extension::<LastScrape>();
+        let _fork = crate::sync::fork::ForkGuard::enter();
         let mut last = last.0.lock();
         // It never reads, so a custom metric's share for it would only grow.
         let open = || self.reader_where(|id| id.kind() != Kind::Custom).bookmark();

@@ -107,12 +107,10 @@ fn a_short_job_gets_no_such_warning() {
 #[allow(unsafe_code, reason = "`std` neither sends nor handles signals")]
 mod signals {
     use std::os::unix::process::ExitStatusExt;
-    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
     use metertree_tests::process::fork;
 
     use super::*;
-    use crate::support::Probe;
 
     /// A shell makes the programs that it starts in the background ignore SIGINT.
     fn start_and_raise(builder: Builder, signal: i32, action: libc::sighandler_t) {
@@ -152,21 +150,18 @@ mod signals {
     }
 
     #[test]
-    fn a_program_that_handles_the_signal_goes_on() {
-        static HANDLED: AtomicBool = AtomicBool::new(false);
-        extern "C" fn handle(_: i32) {
-            HANDLED.store(true, SeqCst);
-        }
+    fn a_signal_that_the_program_handles_or_ignores_is_left_alone() {
+        extern "C" fn handle(_: i32) {}
 
         if let Some((status, log)) = ending(|| {
-            let probe = Probe::default();
-            let builder = printing().reporter(ReporterConfig::instance("p", probe.clone()));
+            unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
             let handler = handle as *const () as libc::sighandler_t;
-            start_and_raise(builder.report_on_signals(), libc::SIGTERM, handler);
-            probe.await_call("flush");
-            assert!(HANDLED.load(SeqCst));
+            start_and_raise(printing().report_on_signals(), libc::SIGTERM, handler);
+            let actions = [libc::SIGINT, libc::SIGTERM]
+                .map(|signal| unsafe { libc::signal(signal, libc::SIG_DFL) });
+            assert_eq!(actions, [libc::SIG_IGN, handler]);
         }) {
-            assert!(status.success() && log.starts_with("report n=3"), "{log}");
+            assert_eq!((status.code(), &*log), (Some(0), LAST_REPORT));
         }
     }
 

@@ -73,6 +73,14 @@ fn a_child_does_not_wait_for_its_parents_threads() {
     });
 }
 
+fn scrape() {
+    #[cfg(feature = "prometheus")]
+    metertree::prometheus::render(
+        metertree::Registry::global(),
+        metertree::prometheus::Format::Text,
+    );
+}
+
 #[test]
 fn a_child_inherits_no_lock_in_use() {
     alone(|| {
@@ -85,10 +93,12 @@ fn a_child_inherits_no_lock_in_use() {
             scope.spawn(|| {
                 while !is_done.load(Relaxed) {
                     metertree::snapshot();
+                    scrape();
                 }
             });
             let child = || {
                 puts.with("new").inc();
+                scrape();
                 assert_eq!(metertree::snapshot().iter().count(), 201);
             };
             let hung = (0..100).position(|_| !fork(child).success());

@@ -126,3 +126,15 @@ fn a_start_beside_an_identical_one_warns_and_stands_by() {
     assert_eq!(Vec::from_iter(counts), ["count=5", "count=3", "count=1"]);
     assert_eq!(log.matches("was started again").count(), 1, "{log}");
 }
+
+#[test]
+fn of_two_with_one_name_the_one_that_ended_last_is_continued() {
+    let ((_, registry, _), probe) = (setup(), Probe::default());
+    let start = || on(&registry, "a", &probe).manual().unwrap();
+    let (first, second) = (start(), start());
+    drop(first);
+    registry.root().counter("n").add(5);
+    drop(second);
+    drop(start());
+    assert_eq!(probe.reports()[1..], ["flush 0ns n=5", "flush 0ns n=0"]);
+}
