@@ -1,5 +1,6 @@
 //! What an `oal!` block says.
 
+use proc_macro2::TokenStream;
 use syn::{Attribute, Ident, LitStr, Path, Visibility};
 
 #[derive(Default)]
@@ -28,16 +29,11 @@ pub(super) struct Statement {
 
 /// `(str->long)tag["size"]`
 pub(super) struct Field {
-    pub(super) cast: Option<Cast>,
+    /// The method of the runtime's `Row` that casts.
+    pub(super) cast: Option<TokenStream>,
     /// Never empty, and already in Rust's spelling.
     pub(super) path: Vec<Ident>,
     pub(super) key: Option<LitStr>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Cast {
-    Int,
-    Long,
 }
 
 pub(super) struct Condition {
@@ -49,18 +45,11 @@ pub(super) enum Test {
     /// `==` and `in`.
     OneOf(Vec<Literal>),
     Differs(Literal),
-    Order(Order, Number),
+    /// With the method of `Ordering` that decides, such as `is_lt`.
+    Order(TokenStream, Number),
     Like(LitStr),
     Contain(LitStr),
     NotContain(LitStr),
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Order {
-    Less,
-    AtMost,
-    Greater,
-    AtLeast,
 }
 
 pub(super) enum Literal {
@@ -78,52 +67,24 @@ pub(super) enum Number {
 }
 
 /// A function with all that it reads, the field in `from(..)` included.
-pub(super) enum Function {
-    Count {
-        unused: Option<Field>,
-    },
-    Cpm {
-        unused: Option<Field>,
-    },
-    Sum(Field),
-    LongAvg(Field),
-    Max(Field),
-    Min(Field),
-    DoubleAvg(Field),
-    MaxDouble(Field),
-    MinDouble(Field),
-    Percent {
-        unused: Option<Field>,
-        matches: Condition,
-    },
-    Rate {
-        unused: Option<Field>,
-        numerator: Condition,
-        denominator: Condition,
-    },
-    Apdex {
-        latency: Field,
-        name: Field,
-        status: Field,
-    },
-    Percentile {
-        value: Field,
-        precision: u32,
-    },
-    Histogram {
-        value: Field,
-        step: u32,
-        steps: u32,
-    },
-    LabelCount {
-        unused: Option<Field>,
-        label: Field,
-        max_labels: u32,
-    },
-    LabelAvg {
-        unused: Option<Field>,
-        label: Field,
-        value: Field,
-        max_labels: u32,
-    },
+pub(super) struct Function {
+    /// The variant of the runtime's `Function`.
+    pub(super) variant: TokenStream,
+    pub(super) sample: Sample,
+    /// The field in `from(..)`, if the sample has no use for it.
+    pub(super) unused: Option<Field>,
+}
+
+/// What a function takes from each event. Each is a method of the runtime's `Row`.
+pub(super) enum Sample {
+    Count,
+    Integer(Field),
+    Float(Field),
+    Percent(Condition),
+    /// The numerator and the denominator.
+    Rate(Condition, Condition),
+    /// The latency, the name and the status.
+    Apdex(Field, Field, Field),
+    /// The label, and a value unless it only counts.
+    Labelled(Field, Option<Field>),
 }

@@ -131,14 +131,9 @@ fn dispatcher(header: &Header, block: &Block) -> TokenStream {
 }
 
 fn declaration(runtime: &TokenStream, statement: &Statement, block: &Block) -> TokenStream {
-    let Statement {
-        name,
-        help,
-        function,
-        ..
-    } = statement;
+    let Statement { name, help, .. } = statement;
     let enabled = !block.disabled.contains(name);
-    let (name, function) = (name.to_string(), statement::function(function));
+    let (name, function) = (name.to_string(), &statement.function.variant);
     quote! {
         #runtime::Statement {
             name: #name,

@@ -5,9 +5,7 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Ident, Lifetime};
 
-use crate::oal::model::{
-    Cast, Condition, Field, Function, Literal, Number, Order, Statement, Test,
-};
+use crate::oal::model::{Condition, Field, Function, Literal, Number, Sample, Statement, Test};
 
 /// The event's variable: hygienic, but shown at `span` in errors.
 pub(super) fn event(span: Span) -> Ident {
@@ -16,28 +14,6 @@ pub(super) fn event(span: Span) -> Ident {
 
 pub(super) fn row() -> Ident {
     Ident::new("__row", Span::mixed_site())
-}
-
-/// The variant of the runtime's `Function`.
-pub(super) fn function(function: &Function) -> TokenStream {
-    match function {
-        Function::Count { .. } => quote!(Count),
-        Function::Cpm { .. } => quote!(Cpm),
-        Function::Sum(_) => quote!(Sum),
-        Function::LongAvg(_) => quote!(LongAvg),
-        Function::Max(_) => quote!(Max),
-        Function::Min(_) => quote!(Min),
-        Function::DoubleAvg(_) => quote!(DoubleAvg),
-        Function::MaxDouble(_) => quote!(MaxDouble),
-        Function::MinDouble(_) => quote!(MinDouble),
-        Function::Percent { .. } => quote!(Percent),
-        Function::Rate { .. } => quote!(Rate),
-        Function::Apdex { .. } => quote!(Apdex),
-        Function::Percentile { precision, .. } => quote!(Percentile { precision: #precision }),
-        Function::Histogram { step, steps, .. } => quote!(Histogram { step: #step, steps: #steps }),
-        Function::LabelCount { max_labels, .. } => quote!(LabelCount { max_labels: #max_labels }),
-        Function::LabelAvg { max_labels, .. } => quote!(LabelAvg { max_labels: #max_labels }),
-    }
 }
 
 /// A block that is left early when a filter or a cast fails.
@@ -71,60 +47,27 @@ struct Code<'a> {
 
 impl Code<'_> {
     fn sample(&self, function: &Function) -> TokenStream {
-        let (mut ignored, index, row) = (&None, self.index, row());
-        let (method, arguments) = match function {
-            Function::Count { unused } | Function::Cpm { unused } => {
-                ignored = unused;
-                (quote!(count), vec![])
-            }
-            Function::Sum(value)
-            | Function::LongAvg(value)
-            | Function::Max(value)
-            | Function::Min(value)
-            | Function::Percentile { value, .. }
-            | Function::Histogram { value, .. } => (quote!(integer), vec![self.field(value)]),
-            Function::DoubleAvg(value)
-            | Function::MaxDouble(value)
-            | Function::MinDouble(value) => (quote!(float), vec![self.field(value)]),
-            Function::Percent { unused, matches } => {
-                ignored = unused;
-                (quote!(percent), vec![self.condition(matches)])
-            }
-            Function::Rate {
-                unused,
-                numerator,
-                denominator,
-            } => {
-                ignored = unused;
-                (
-                    quote!(rate),
-                    vec![self.condition(numerator), self.condition(denominator)],
-                )
-            }
-            Function::Apdex {
-                latency,
-                name,
-                status,
-            } => (
+        let (index, row) = (self.index, row());
+        let (method, arguments) = match &function.sample {
+            Sample::Count => (quote!(count), vec![]),
+            Sample::Integer(value) => (quote!(integer), vec![self.field(value)]),
+            Sample::Float(value) => (quote!(float), vec![self.field(value)]),
+            Sample::Percent(matches) => (quote!(percent), vec![self.condition(matches)]),
+            Sample::Rate(numerator, denominator) => (
+                quote!(rate),
+                vec![self.condition(numerator), self.condition(denominator)],
+            ),
+            Sample::Apdex(latency, name, status) => (
                 quote!(apdex),
                 vec![self.field(latency), self.field(name), self.field(status)],
             ),
-            Function::LabelCount { unused, label, .. } => {
-                ignored = unused;
-                (quote!(labelled), vec![self.field(label), quote!(&0_i64)])
-            }
-            Function::LabelAvg {
-                unused,
-                label,
-                value,
-                ..
-            } => {
-                ignored = unused;
-                (quote!(labelled), vec![self.field(label), self.field(value)])
+            Sample::Labelled(label, value) => {
+                let value = value.as_ref().map_or(quote!(&0_i64), |it| self.field(it));
+                (quote!(labelled), vec![self.field(label), value])
             }
         };
         // A field that the function does not read must exist all the same.
-        let ignored = ignored.iter().map(|field| self.field(field));
+        let ignored = function.unused.iter().map(|field| self.field(field));
         quote! {
             #(let _ = #ignored;)*
             #row.#method(#index, #(#arguments),*);
@@ -146,11 +89,7 @@ impl Code<'_> {
             let found = quote!(#runtime::lookup(#value, #key));
             value = quote_spanned!(at=> &(#found));
         }
-        if let Some(cast) = cast {
-            let method = match cast {
-                Cast::Int => quote!(cast_int),
-                Cast::Long => quote!(cast_long),
-            };
+        if let Some(method) = cast {
             let number = quote! {
                 match #row.#method(#index, #value) {
                     ::core::result::Result::Ok(__number) => __number,
@@ -174,15 +113,7 @@ impl Code<'_> {
                 let equals = self.equals(&value, literal);
                 quote!(!#equals)
             }
-            Test::Order(order, number) => {
-                let holds = match order {
-                    Order::Less => quote!(is_lt),
-                    Order::AtMost => quote!(is_le),
-                    Order::Greater => quote!(is_gt),
-                    Order::AtLeast => quote!(is_ge),
-                };
-                self.compare(&value, *number, &holds)
-            }
+            Test::Order(holds, number) => self.compare(&value, *number, holds),
             Test::Like(pattern) => quote!(#runtime::like(#value, #pattern)),
             Test::Contain(element) => quote!(#runtime::contain(#value, #element)),
             Test::NotContain(element) => quote!(#runtime::not_contain(#value, #element)),

@@ -1,10 +1,12 @@
 //! Fields, literals, and the conditions made of them.
 
+use proc_macro2::TokenStream;
+use quote::quote;
 use syn::ext::IdentExt;
 use syn::parse::ParseStream;
 use syn::{Error, Ident, Lit, Path, Result, Token, bracketed, parenthesized, token};
 
-use crate::oal::model::{Cast, Condition, Field, Literal, Number, Order, Test};
+use crate::oal::model::{Condition, Field, Literal, Number, Test};
 use crate::oal::names;
 
 mod word {
@@ -58,15 +60,15 @@ pub(super) fn parse(input: ParseStream) -> Result<Condition> {
     Ok(Condition { field, test })
 }
 
-fn order(input: ParseStream) -> Result<Option<Order>> {
+fn order(input: ParseStream) -> Result<Option<TokenStream>> {
     Ok(if input.parse::<Option<Token![<=]>>()?.is_some() {
-        Some(Order::AtMost)
+        Some(quote!(is_le))
     } else if input.parse::<Option<Token![>=]>>()?.is_some() {
-        Some(Order::AtLeast)
+        Some(quote!(is_ge))
     } else if input.parse::<Option<Token![<]>>()?.is_some() {
-        Some(Order::Less)
+        Some(quote!(is_lt))
     } else {
-        input.parse::<Option<Token![>]>>()?.map(|_| Order::Greater)
+        input.parse::<Option<Token![>]>>()?.map(|_| quote!(is_gt))
     })
 }
 
@@ -74,7 +76,7 @@ pub(super) fn field(input: ParseStream) -> Result<Field> {
     field_after(cast(input)?, input)
 }
 
-pub(super) fn field_after(cast: Option<Cast>, input: ParseStream) -> Result<Field> {
+pub(super) fn field_after(cast: Option<TokenStream>, input: ParseStream) -> Result<Field> {
     let mut path = vec![names::field(&input.call(Ident::parse_any)?)?];
     while input.parse::<Option<Token![.]>>()?.is_some() {
         path.push(names::field(&input.call(Ident::parse_any)?)?);
@@ -88,7 +90,7 @@ pub(super) fn field_after(cast: Option<Cast>, input: ParseStream) -> Result<Fiel
     Ok(Field { cast, path, key })
 }
 
-pub(super) fn cast(input: ParseStream) -> Result<Option<Cast>> {
+pub(super) fn cast(input: ParseStream) -> Result<Option<TokenStream>> {
     if !input.peek(token::Paren) {
         return Ok(None);
     }
@@ -99,8 +101,8 @@ pub(super) fn cast(input: ParseStream) -> Result<Option<Cast>> {
     }
     let span = inside.span();
     match inside.parse::<Ident>() {
-        Ok(target) if target == "long" => Ok(Some(Cast::Long)),
-        Ok(target) if target == "int" => Ok(Some(Cast::Int)),
+        Ok(target) if target == "long" => Ok(Some(quote!(cast_long))),
+        Ok(target) if target == "int" => Ok(Some(quote!(cast_int))),
         _ => Err(Error::new(
             span,
             "the casts are `(str->long)`, `(long)`, `(str->int)` and `(int)`",

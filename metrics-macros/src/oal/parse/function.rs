@@ -1,10 +1,11 @@
 //! The function that ends a statement, and its arguments.
 
+use quote::quote;
 use syn::parse::ParseStream;
 use syn::{Error, Ident, Result, Token};
 
 use super::condition;
-use crate::oal::model::{Condition, Field, Function, Literal, Number};
+use crate::oal::model::{Condition, Field, Function, Literal, Number, Sample};
 
 const DEFAULT_LABELS: u32 = 50;
 const MAX_LABELS: u32 = 1000;
@@ -31,7 +32,7 @@ const SIGNATURES: [&str; 17] = [
 ];
 
 /// `from` is the field named in `from(..)`; `Source.*` gives none.
-pub(super) fn parse(name: &Ident, from: Option<Field>, input: ParseStream) -> Result<Function> {
+pub(super) fn parse(name: &Ident, mut from: Option<Field>, input: ParseStream) -> Result<Function> {
     let text = name.to_string();
     let call = format!("{text}(");
     let signature = SIGNATURES
@@ -43,59 +44,50 @@ pub(super) fn parse(name: &Ident, from: Option<Field>, input: ParseStream) -> Re
         input,
         first: true,
     };
-    let needed = |field: Option<Field>| {
-        field.ok_or_else(|| {
-            Error::new(
-                name.span(),
-                format!("`{name}` needs a value: write `from(Source.field)`"),
-            )
-        })
+    let mut value = || {
+        let message = format!("`{name}` needs a value: write `from(Source.field)`");
+        from.take().ok_or_else(|| Error::new(name.span(), message))
     };
-
-    let function = match text.as_str() {
-        "count" => Function::Count { unused: from },
-        "cpm" => Function::Cpm { unused: from },
-        "sum" => Function::Sum(needed(from)?),
-        "longAvg" => Function::LongAvg(needed(from)?),
-        "doubleAvg" => Function::DoubleAvg(needed(from)?),
-        "max" => Function::Max(needed(from)?),
-        "maxDouble" => Function::MaxDouble(needed(from)?),
-        "min" => Function::Min(needed(from)?),
-        "minDouble" => Function::MinDouble(needed(from)?),
-        "percent" => Function::Percent {
-            unused: from,
-            matches: arguments.condition()?,
-        },
-        "rate" => Function::Rate {
-            unused: from,
-            numerator: arguments.condition()?,
-            denominator: arguments.condition()?,
-        },
-        "apdex" => Function::Apdex {
-            latency: needed(from)?,
-            name: arguments.field()?,
-            status: arguments.field()?,
-        },
-        "percentile" | "percentile2" => Function::Percentile {
-            value: needed(from)?,
-            precision: arguments.number(u32::MAX)?,
-        },
-        "histogram" => Function::Histogram {
-            value: needed(from)?,
-            step: arguments.number(u32::MAX)?,
-            steps: arguments.number(MAX_HISTOGRAM_STEPS)?,
-        },
-        "labelCount" => Function::LabelCount {
-            unused: from,
-            label: arguments.field()?,
-            max_labels: arguments.max_labels()?,
-        },
-        "labelAvg" => Function::LabelAvg {
-            unused: from,
-            label: arguments.field()?,
-            value: arguments.field()?,
-            max_labels: arguments.max_labels()?,
-        },
+    let (sample, variant) = match text.as_str() {
+        "count" => (Sample::Count, quote!(Count)),
+        "cpm" => (Sample::Count, quote!(Cpm)),
+        "sum" => (Sample::Integer(value()?), quote!(Sum)),
+        "longAvg" => (Sample::Integer(value()?), quote!(LongAvg)),
+        "doubleAvg" => (Sample::Float(value()?), quote!(DoubleAvg)),
+        "max" => (Sample::Integer(value()?), quote!(Max)),
+        "maxDouble" => (Sample::Float(value()?), quote!(MaxDouble)),
+        "min" => (Sample::Integer(value()?), quote!(Min)),
+        "minDouble" => (Sample::Float(value()?), quote!(MinDouble)),
+        "percent" => (Sample::Percent(arguments.condition()?), quote!(Percent)),
+        "rate" => {
+            let sample = Sample::Rate(arguments.condition()?, arguments.condition()?);
+            (sample, quote!(Rate))
+        }
+        "apdex" => {
+            let sample = Sample::Apdex(value()?, arguments.field()?, arguments.field()?);
+            (sample, quote!(Apdex))
+        }
+        "percentile" | "percentile2" => {
+            let sample = Sample::Integer(value()?);
+            let precision = arguments.number(u32::MAX)?;
+            (sample, quote!(Percentile { precision: #precision }))
+        }
+        "histogram" => {
+            let sample = Sample::Integer(value()?);
+            let step = arguments.number(u32::MAX)?;
+            let steps = arguments.number(MAX_HISTOGRAM_STEPS)?;
+            (sample, quote!(Histogram { step: #step, steps: #steps }))
+        }
+        "labelCount" => {
+            let sample = Sample::Labelled(arguments.field()?, None);
+            let max = arguments.max_labels()?;
+            (sample, quote!(LabelCount { max_labels: #max }))
+        }
+        "labelAvg" => {
+            let sample = Sample::Labelled(arguments.field()?, Some(arguments.field()?));
+            let max = arguments.max_labels()?;
+            (sample, quote!(LabelAvg { max_labels: #max }))
+        }
         _ => {
             let known =
                 SIGNATURES.map(|signature| signature.split('(').next().unwrap_or(signature));
@@ -107,7 +99,11 @@ pub(super) fn parse(name: &Ident, from: Option<Field>, input: ParseStream) -> Re
         }
     };
     if input.is_empty() {
-        Ok(function)
+        Ok(Function {
+            variant,
+            sample,
+            unused: from,
+        })
     } else {
         Err(input.error(format!("too many arguments for `{}`", arguments.signature)))
     }
