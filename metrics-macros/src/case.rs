@@ -35,7 +35,7 @@ impl Case {
 
     pub(crate) fn apply(&self, name: &str) -> String {
         let separator = self.0.matches(['_', '-']).next().unwrap_or_default();
-        let spell = |(at, word): (usize, &String)| match self.0 {
+        let spell = |(at, word): (usize, &str)| match self.0 {
             "camelCase" if at == 0 => word.to_lowercase(),
             "camelCase" | "PascalCase" => {
                 let (first, rest) = word.split_at(word.chars().next().map_or(0, char::len_utf8));
@@ -44,22 +44,23 @@ impl Case {
             case if case.starts_with(char::is_uppercase) => word.to_uppercase(),
             _ => word.to_lowercase(),
         };
-        let words: Vec<_> = words(name).iter().enumerate().map(spell).collect();
-        words.join(separator)
+        let name = with_underscores(name);
+        let words = name.split('_').filter(|word| !word.is_empty());
+        Vec::from_iter(words.enumerate().map(spell)).join(separator)
     }
 }
 
-/// An acronym is one word, as in `HTTPError`.
-fn words(name: &str) -> Vec<String> {
+/// Puts `_` between words that have none. An acronym is one word, as in `HTTPError`.
+pub(crate) fn with_underscores(name: &str) -> String {
     let letters: Vec<char> = name.chars().collect();
     let mut spaced = String::new();
     for (at, letter) in letters.iter().enumerate() {
         let ends_acronym = letters.get(at + 1).is_some_and(|next| next.is_lowercase());
-        if at > 0 && letter.is_uppercase() && (!letters[at - 1].is_uppercase() || ends_acronym) {
+        let may_start_word = letter.is_uppercase() && at > 0 && letters[at - 1] != '_';
+        if may_start_word && (!letters[at - 1].is_uppercase() || ends_acronym) {
             spaced.push('_');
         }
         spaced.push(*letter);
     }
-    let words = spaced.split('_').filter(|word| !word.is_empty());
-    words.map(str::to_owned).collect()
+    spaced
 }

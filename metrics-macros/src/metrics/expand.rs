@@ -92,24 +92,13 @@ fn spec(field: &Field, runtime: &TokenStream) -> TokenStream {
         let keys = field.keys.iter().map(Label::name);
         spec.extend(quote!(.labels([#(#keys),*])));
     }
-    spec.extend(
-        field
-            .constants
-            .iter()
-            .map(|(key, value)| quote!(.constant_label(#key, #value))),
-    );
-    spec.extend(
-        field
-            .max_series
-            .iter()
-            .map(|limit| quote!(.max_series(#limit))),
-    );
-    spec.extend(
-        field
-            .durations
-            .iter()
-            .map(|(method, value)| quote!(.#method(#value))),
-    );
+    for (key, value) in &field.constants {
+        spec.extend(quote!(.constant_label(#key, #value)));
+    }
+    spec.extend(field.max_series.map(|limit| quote!(.max_series(#limit))));
+    for (method, value) in &field.durations {
+        spec.extend(quote!(.#method(#value)));
+    }
     spec.extend(field.switches.iter().map(|method| quote!(.#method())));
     spec
 }

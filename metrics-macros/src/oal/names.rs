@@ -3,6 +3,8 @@
 use syn::Ident;
 use syn::ext::IdentExt;
 
+use crate::case::with_underscores;
+
 /// `httpResponseStatusCode` is the field `http_response_status_code`, and `type` is `r#type`.
 pub(super) fn field(written: &Ident) -> syn::Result<Ident> {
     let name = snake_case(&written.unraw().to_string());
@@ -29,22 +31,8 @@ pub(super) fn variant(written: &Ident) -> Ident {
 }
 
 fn snake_case(name: &str) -> String {
-    let letters: Vec<char> = name.chars().collect();
-    let mut snake = String::new();
-    for (index, letter) in letters.iter().enumerate() {
-        if letter.is_uppercase() && index > 0 && letters[index - 1] != '_' {
-            // A run of capitals is one word, except for its last if a small letter follows.
-            let continues_run = letters[index - 1].is_uppercase()
-                && !letters
-                    .get(index + 1)
-                    .is_some_and(|next| next.is_lowercase());
-            if !continues_run {
-                snake.push('_');
-            }
-        }
-        snake.extend(letter.to_lowercase());
-    }
-    snake
+    let words = with_underscores(name);
+    words.chars().flat_map(char::to_lowercase).collect()
 }
 
 fn upper_camel_case(name: &str) -> String {
