@@ -1,6 +1,6 @@
 //! Decides when an alarm is sent, repeated after its silence period, and recovered.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::Alarm;
 use super::plan::Plan;
@@ -18,12 +18,14 @@ pub(super) struct ActiveAlarm {
     warm_up: usize,
 }
 
-/// What one check found.
+/// The closing of one bucket.
 #[derive(Clone, Copy)]
-pub(super) struct CheckResult {
-    pub(super) holds: bool,
-    pub(super) buckets: usize,
+pub(super) struct Check<'a> {
     pub(super) time: SystemTime,
+    pub(super) bucket: Duration,
+    /// More than one if the check is late.
+    pub(super) buckets: usize,
+    pub(super) default_hooks: &'a [String],
 }
 
 impl ActiveAlarm {
@@ -31,14 +33,15 @@ impl ActiveAlarm {
     pub(super) fn step(
         active: &mut Option<Self>,
         plan: &Plan,
-        result: CheckResult,
+        check: Check<'_>,
+        holds: bool,
         raise: impl FnOnce() -> Alarm,
     ) -> Option<Alarm> {
-        let mut since = result.time;
+        let mut since = check.time;
         if let Some(open) = active {
-            open.since_sent = open.since_sent.saturating_add(result.buckets);
-            open.warm_up = open.warm_up.saturating_sub(result.buckets);
-            let is_healthy = !result.holds && open.warm_up == 0;
+            open.since_sent = open.since_sent.saturating_add(check.buckets);
+            open.warm_up = open.warm_up.saturating_sub(check.buckets);
+            let is_healthy = !holds && open.warm_up == 0;
             open.healthy = if is_healthy {
                 open.healthy.saturating_add(1)
             } else {
@@ -48,11 +51,11 @@ impl ActiveAlarm {
                 return None;
             }
             if open.healthy > plan.rule.observation {
-                return active.take().map(|ended| ended.recover(result.time));
+                return active.take().map(|ended| ended.recover(check.time));
             }
             since = open.alarm.since;
         }
-        result.holds.then(|| {
+        holds.then(|| {
             let alarm = Alarm { since, ..raise() };
             *active = Some(Self {
                 alarm: alarm.clone(),

@@ -71,7 +71,7 @@ impl Reporter for Engine {
             reader: first_reader(registry, setup.bucket, now),
             manager,
             default_hooks: rules.hooks.defaults(),
-            dispatcher: Dispatcher::start(rules.hooks, setup.callbacks.clone(), registry)?,
+            dispatcher: Dispatcher::start(rules.hooks, setup.callbacks.clone(), registry),
             registration: Registration::new(registry),
             closes: now.monotonic() + setup.bucket,
             polls: now.monotonic() + FILE_POLL,

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::Alarm;
+use super::active_alarm::Check;
 use super::budget::Budget;
 use super::input::Input;
 use super::plan::Plan;
-use super::running_rule::{Check, RunningRule};
+use super::running_rule::RunningRule;
 use super::sample::{Interval, Sample, Sampler};
 use super::subject::{Identity, Subject};
 use super::unit::Scale;

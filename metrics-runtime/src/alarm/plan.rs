@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::expr::{self, Evaluator, Expr, MAX_BUCKETS};
 use super::filter::{Filter, Listing};
 use super::input::Input;
-use super::message::Template;
+use super::message;
 use super::rule::{Form, Rule};
 use super::subject::names_one_series;
 use super::window::Window;
@@ -43,7 +43,6 @@ pub(super) struct Plan {
     pub(super) watches_absence: bool,
     pub(super) names: Filter,
     pub(super) labels: Filter,
-    pub(super) message: Template,
 }
 
 #[derive(Debug)]
@@ -93,6 +92,16 @@ impl Plan {
             .map(|plan| plan.silence)
             .min()
             .unwrap_or(period);
+        let matcher = |key, listing: &Listing| listing.compile().map_err(at(key));
+        let names = Filter {
+            include: matcher("include-names-regex", &rule.include_names)?,
+            exclude: matcher("exclude-names-regex", &rule.exclude_names)?,
+        };
+        let labels = Filter {
+            include: matcher("include-labels-regex", &rule.include_labels)?,
+            exclude: matcher("exclude-labels-regex", &rule.exclude_labels)?,
+        };
+        message::check(rule.message.as_deref().unwrap_or_default()).map_err(at("message"))?;
         Ok(Self {
             silence: rule.silence.unwrap_or(usual_silence),
             warm_up: of_operands().map(|plan| plan.width).max().unwrap_or(width),
@@ -102,18 +111,8 @@ impl Plan {
                     rule: plain[index].rule.clone(),
                 })
                 .collect(),
-            names: filter(
-                ("include-names-regex", &rule.include_names),
-                ("exclude-names-regex", &rule.exclude_names),
-            )?,
-            labels: filter(
-                ("include-labels-regex", &rule.include_labels),
-                ("exclude-labels-regex", &rule.exclude_labels),
-            )?,
-            message: match &rule.message {
-                Some(message) => Template::parse(message).map_err(at("message"))?,
-                None => Template::literal(format!("Alarm caused by Rule {}", rule.name)),
-            },
+            names,
+            labels,
             rule: rule.clone(),
             condition,
             text,
@@ -228,14 +227,4 @@ fn composite_test(text: &str, plain: &[Plan]) -> Result<(Expr, Vec<usize>), Stri
 fn absence_text(inputs: &[Input]) -> String {
     let targets: Vec<_> = inputs.iter().map(Input::target).collect();
     format!("is_present({}) == 0", targets.join(", "))
-}
-
-fn filter(
-    include: (&'static str, &Listing),
-    exclude: (&'static str, &Listing),
-) -> Result<Filter, KeyError> {
-    Ok(Filter {
-        include: include.1.compile().map_err(at(include.0))?,
-        exclude: exclude.1.compile().map_err(at(exclude.0))?,
-    })
 }

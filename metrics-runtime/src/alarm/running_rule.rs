@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-use super::active_alarm::{ActiveAlarm, CheckResult};
+use super::active_alarm::{ActiveAlarm, Check};
 use super::budget::{Budget, Usage};
 use super::expr::Evaluator;
 use super::plan::Plan;
@@ -13,7 +13,7 @@ use super::sample::Sample;
 use super::subject::{Identity, Subject};
 use super::warning::{Warning, Warnings};
 use super::window::Window;
-use super::{Alarm, Reading};
+use super::{Alarm, Reading, message};
 
 /// A subject takes a row, and so does each label of each of its inputs.
 const MAX_ROWS: usize = 50_000;
@@ -36,16 +36,6 @@ struct Instance {
     /// A series of the subject exists, so a no-data rule may fire for it.
     expected: bool,
     active: Option<ActiveAlarm>,
-}
-
-/// The closing of one bucket.
-#[derive(Clone, Copy)]
-pub(super) struct Check<'a> {
-    pub(super) time: SystemTime,
-    pub(super) bucket: Duration,
-    /// More than one if the check is late.
-    pub(super) buckets: usize,
-    pub(super) default_hooks: &'a [String],
 }
 
 impl Instance {
@@ -223,13 +213,9 @@ impl RunningRule {
                 holding.push(subject.clone());
             }
             if !plan.rule.only_as_condition {
-                let result = CheckResult {
-                    holds,
-                    buckets: check.buckets,
-                    time: check.time,
-                };
                 let raise = || alarm(plan, subject, &instance.windows, check);
-                notices.extend(ActiveAlarm::step(&mut instance.active, plan, result, raise));
+                let active = &mut instance.active;
+                notices.extend(ActiveAlarm::step(active, plan, check, holds, raise));
             }
             let is_awaited = plan.watches_absence && instance.expected;
             is_awaited || instance.active.is_some() || instance.blank < plan.width
@@ -259,7 +245,7 @@ fn alarm(plan: &Plan, subject: &Subject, windows: &[Window], check: Check<'_>) -
     let own_hooks = &plan.rule.hooks;
     Alarm {
         rule: plan.rule.name.clone(),
-        message: plan.message.fill(&subject.name, &id0),
+        message: message::of(&plan.rule, &subject.name, &id0),
         name: subject.name.clone(),
         tags: plan.rule.tags.clone(),
         since: check.time,

@@ -69,7 +69,7 @@ struct Parser<'a> {
     mentions: Vec<Input>,
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     fn expression(&mut self) -> Parsed<Expr> {
         self.binary(0)
     }
@@ -212,9 +212,7 @@ impl Parser<'_> {
         }
         Ok((reducer, kept))
     }
-}
 
-impl<'a> Parser<'a> {
     /// A dotted name. `*` belongs to it as a whole segment, and multiplies anywhere else.
     fn name(&mut self) -> &'a str {
         let rest = self.cursor.rest();

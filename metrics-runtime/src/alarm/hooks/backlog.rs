@@ -86,11 +86,13 @@ impl Backlog {
         let mut notices: usize = all.map(|delivery| delivery.notices.len()).sum();
         let mut dropped = Vec::new();
         for recoveries in [false, true] {
-            dropped.extend(self.remove(|delivery| {
+            let (gone, kept): (VecDeque<_>, _) = self.0.drain(..).partition(|delivery| {
                 let must_go = notices > MAX_NOTICES && delivery.is_recovery() == recoveries;
                 notices -= if must_go { delivery.notices.len() } else { 0 };
                 must_go
-            }));
+            });
+            dropped.extend(gone);
+            self.0 = kept;
         }
         self.0.extend(new);
         dropped
@@ -114,12 +116,5 @@ impl Backlog {
 
     pub(super) fn take_all(&mut self) -> Vec<Delivery> {
         self.0.drain(..).collect()
-    }
-
-    fn remove(&mut self, mut must_go: impl FnMut(&Delivery) -> bool) -> Vec<Delivery> {
-        let (gone, kept): (Vec<_>, Vec<_>) =
-            self.0.drain(..).partition(|delivery| must_go(delivery));
-        self.0 = kept.into();
-        gone
     }
 }

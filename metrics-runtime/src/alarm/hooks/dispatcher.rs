@@ -32,7 +32,7 @@ impl Dispatcher {
         hooks: Hooks,
         callbacks: Vec<Callback>,
         registry: &Registry,
-    ) -> Result<Self, Error> {
+    ) -> Self {
         let mut dispatcher = Self {
             registry: registry.clone(),
             callbacks,
@@ -42,7 +42,7 @@ impl Dispatcher {
             resends: Vec::new(),
         };
         dispatcher.replace(hooks);
-        Ok(dispatcher)
+        dispatcher
     }
 
     /// Takes the hooks of a reloaded file. What was sent before still goes to the old ones.

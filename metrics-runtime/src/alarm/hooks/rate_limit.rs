@@ -11,6 +11,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(15 * 60);
 /// At most so many requests in any stretch of this length.
 pub(super) struct Rate(pub(super) usize, pub(super) Duration);
 
+#[derive(Default)]
 pub(super) struct RateLimiter {
     rates: &'static [Rate],
     /// When the latest attempts ended, newest first. The server saw none of them later than that.
@@ -24,10 +25,7 @@ impl RateLimiter {
     pub(super) fn new(rates: &'static [Rate]) -> Self {
         Self {
             rates,
-            ends: VecDeque::new(),
-            paused_until: Duration::ZERO,
-            backoff: Duration::ZERO,
-            retry_at: Duration::ZERO,
+            ..Self::default()
         }
     }
 

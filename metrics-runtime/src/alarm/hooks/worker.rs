@@ -31,6 +31,7 @@ pub(super) struct Worker {
     changed: Condvar,
 }
 
+#[derive(Default)]
 struct State {
     backlog: Backlog,
     limiter: RateLimiter,
@@ -52,14 +53,8 @@ impl Worker {
             registry: registry.clone(),
             changed: Condvar::new(),
             state: Mutex::new(State {
-                backlog: Backlog::default(),
                 limiter: RateLimiter::new(rates),
-                resends: Vec::new(),
-                resend_at: None,
-                has_thread: false,
-                calling: None,
-                deadline: None,
-                lost_at_shutdown: None,
+                ..State::default()
             }),
         });
         registry.add_maintenance(Arc::downgrade(&worker) as Weak<dyn Maintenance>);
