@@ -97,11 +97,10 @@ impl Settings {
 
     /// An error that says `key` must be set, or points at the key that misspells it.
     pub fn missing(&self, key: &str) -> Error {
-        let unread = || self.entries.iter().filter(|item| !item.read.load(Relaxed));
         // One edit can turn a short key into another valid one, so both facts are stated.
-        match unread().find(|item| nearest(self.relative_key(&item.entry), [key]).is_some()) {
-            Some(item) => {
-                (item.entry).error(format!("a required key is missing; did you mean `{key}`?"))
+        match self.unread().find(|(_, own)| nearest(own, [key]).is_some()) {
+            Some((entry, _)) => {
+                entry.error(format!("a required key is missing; did you mean `{key}`?"))
             }
             None => self.invalid(key, "this key is required"),
         }

@@ -125,18 +125,14 @@ impl<'de> Visitor<'de> for Place<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
         let (mut items, depth) = (Vec::new(), self.depth + 1);
-        loop {
-            let (key, entries) = (String::new(), &mut items);
-            if list
-                .next_element_seed(Place {
-                    key,
-                    depth,
-                    entries,
-                })?
-                .is_none()
-            {
-                break;
-            }
+        let mut has_more = true;
+        while has_more {
+            let item = Place {
+                key: String::new(),
+                depth,
+                entries: &mut items,
+            };
+            has_more = list.next_element_seed(item)?.is_some();
         }
         let plain = items.into_iter().map(|item| match item.value {
             Raw::Text(text) if item.key.is_empty() => Some(text),

@@ -4,9 +4,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use crate::id::Spec;
 use crate::metric::{Counter, FloatHistogram, Gauge, Histogram, Timer};
-use crate::registry::{Group, Problem, Registry};
+use crate::registry::{Problem, Registry};
 use crate::sync::Lock;
 
 const ROUNDED: Problem = Problem::new("value_rounded");
@@ -52,31 +51,6 @@ pub(super) enum HistogramHandle {
 }
 
 impl HistogramHandle {
-    pub(super) fn timer(group: &Group, mut spec: Spec, nanos_per_unit: f64) -> Self {
-        spec.options.unit = None;
-        Self::Timer {
-            timer: group.timer(spec),
-            nanos_per_unit,
-        }
-    }
-
-    pub(super) fn scaled(group: &Group, spec: Spec, factor: f64) -> Self {
-        Self::Scaled {
-            histogram: group.histogram(spec),
-            factor,
-        }
-    }
-
-    pub(super) fn plain(group: &Group, spec: Spec, name: &str) -> Self {
-        let registry = group.registry().clone();
-        Self::Plain {
-            histogram: group.float_histogram(spec),
-            name: name.to_owned(),
-            registry,
-            warned: false.into(),
-        }
-    }
-
     pub(super) fn add(&self, value: f64) {
         if !value.is_finite() {
             return;

@@ -105,16 +105,26 @@ impl Recorder {
     fn histogram(&self, name: &str, spec: Spec) -> HistogramHandle {
         let (mut spec, unit) = self.shared.described(name, spec);
         if let Some(&(factor, unit)) = self.scales.get(name) {
-            return HistogramHandle::scaled(&self.group, spec.unit(unit), factor);
+            let histogram = self.group.histogram(spec.unit(unit));
+            return HistogramHandle::Scaled { histogram, factor };
         }
         let Some(nanos) = nanos_in(unit, name) else {
-            return HistogramHandle::plain(&self.group, spec, name);
+            return HistogramHandle::Plain {
+                histogram: self.group.float_histogram(spec),
+                name: name.to_owned(),
+                registry: self.group.registry().clone(),
+                warned: false.into(),
+            };
         };
         if self.names_in_seconds && nanos_in(None, name).is_some() {
             let stem = spec.leaf.trim_end_matches(|c| c != '_');
             spec.leaf = format!("{stem}seconds").into();
         }
-        HistogramHandle::timer(&self.group, spec, nanos)
+        spec.options.unit = None;
+        HistogramHandle::Timer {
+            timer: self.group.timer(spec),
+            nanos_per_unit: nanos,
+        }
     }
 }
 

@@ -70,6 +70,10 @@ impl Bean {
         }
     }
 
+    fn managed_attribute(&self, name: &str) -> Option<&managed::Attribute> {
+        self.managed_attributes().iter().find(|a| a.name == name)
+    }
+
     pub(super) fn attribute_names(&self) -> Vec<&str> {
         let managed = self.managed_attributes().iter().map(|a| a.name.as_str());
         self.readings().iter().map(|r| r.0).chain(managed).collect()
@@ -79,11 +83,7 @@ impl Bean {
         if let Some((_, _, value)) = self.readings().iter().find(|r| r.0 == attribute) {
             return Ok(value.clone());
         }
-        match self
-            .managed_attributes()
-            .iter()
-            .find(|a| a.name == attribute)
-        {
+        match self.managed_attribute(attribute) {
             Some(found) => catching_panics(|| from_datum(&(found.get)())),
             None => Err(Failure::no_attribute(format!(
                 "there is no attribute {attribute:?}"
@@ -94,10 +94,7 @@ impl Bean {
     /// Gives the value that the attribute had before.
     pub(super) fn write(&self, attribute: &str, value: &str) -> Result<Json, Failure> {
         let previous = self.read(attribute)?;
-        let found = self
-            .managed_attributes()
-            .iter()
-            .find(|a| a.name == attribute);
+        let found = self.managed_attribute(attribute);
         let set = found.and_then(|found| found.set.as_ref());
         let set =
             set.ok_or_else(|| Failure::no_attribute(format!("{attribute:?} is read-only")))?;
