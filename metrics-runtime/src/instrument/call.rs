@@ -115,6 +115,26 @@ impl<S: Series> Call<S> {
         }
     }
 
+    /// Like `start`, for a synchronous call in a function that is out of line already.
+    #[inline(always)]
+    pub(super) fn start_in_place(&mut self, series: Option<S>) {
+        (self.series, self.phase) = (series, Phase::Running);
+        if let Some(series) = self.series.as_ref().filter(|_| S::KIND != COUNTED) {
+            start_here(series, &mut self.span);
+        }
+    }
+
+    /// Like `finish_call` for such a call, which must then not be dropped.
+    #[inline(always)]
+    pub(super) fn finish_and_forget(&mut self, failed: bool) {
+        match &self.series {
+            Some(series) if S::KIND != COUNTED => {
+                stop_and_record::<S, false>(series, &mut self.span, outcome_of(failed))
+            }
+            _ => self.finish_call(failed),
+        }
+    }
+
     /// Announces that the body can be left without a result being seen, and with what outcome.
     #[inline]
     pub fn unseen(&mut self, outcome: Outcome) {
@@ -297,6 +317,11 @@ fn outcome_of(failed: bool) -> Outcome {
 
 #[inline]
 fn start<S: Series>(series: &S, span: &mut Span) {
+    start_here(series, span);
+}
+
+#[inline(always)]
+fn start_here<S: Series>(series: &S, span: &mut Span) {
     if S::KIND == METERED {
         series.function().enter();
     }

@@ -29,7 +29,7 @@ impl<const KIND: u8> Site<KIND> {
     fn start_in<'a>(&'static self, room: &'a mut Room<KIND>) -> &'a mut Call<Single<KIND>> {
         let series = self.find();
         let call = room.write(Call::new());
-        call.start(false, series);
+        call.start_in_place(series);
         call
     }
 }
@@ -52,7 +52,7 @@ impl<const KIND: u8> Outlined<'_, KIND> {
 
 #[inline(never)]
 fn finish<const KIND: u8>(call: &mut Call<Single<KIND>>, failed: bool) {
-    call.finish_call(failed);
+    call.finish_and_forget(failed);
 }
 
 impl<const KIND: u8> Drop for Outlined<'_, KIND> {
