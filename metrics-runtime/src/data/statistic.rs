@@ -171,6 +171,12 @@ impl Statistic {
         matches!(self.measure(), Measure::Events | Measure::Total)
     }
 
+    /// Empty for a percentile.
+    #[cfg(feature = "report")]
+    pub(crate) fn name(self) -> &'static str {
+        self.definition().map_or("", |row| row.1)
+    }
+
     fn measure(self) -> Measure {
         self.definition().map_or(Measure::Level, |row| row.2)
     }

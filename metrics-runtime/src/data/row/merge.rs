@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use foldhash::quality::FixedState;
 
-use super::{Events, Origin, Row, State};
+use super::{Events, Origin, Row, State, TIMES};
 use crate::data::{Number, SLOWEST, SlowCall};
 
 impl Row<'_> {
@@ -136,18 +136,20 @@ impl Events {
             own.merge(more)
         });
         self.follow_distribution();
-        let add_time = |own: &mut Duration, more: &Duration| *own = own.saturating_add(*more);
-        sides.add(&mut self.self_time, &other.self_time, add_time);
-        if self.self_time.is_some() {
-            // Here a row lacks these only if none of its calls was a future.
-            self.busy = self
-                .busy
-                .into_iter()
-                .chain(other.busy)
-                .reduce(Duration::saturating_add);
-            self.longest_poll = self.longest_poll.max(other.longest_poll);
+        // A row with events but no times is older than they are. Otherwise a row lacks one only
+        // if it does not apply, as `busy` without futures.
+        let is_older =
+            |events: &Self, is_idle: bool| !is_idle && events.times == [None; TIMES.len()];
+        if is_older(self, sides.own_is_idle) || is_older(other, sides.other_is_idle) {
+            self.times = Default::default();
         } else {
-            (self.busy, self.longest_poll) = (None, None);
+            for ((own, more), time) in self.times.iter_mut().zip(other.times).zip(TIMES) {
+                let both = |own: Duration, more| match time.adds_up() {
+                    true => own.saturating_add(more),
+                    false => own.max(more),
+                };
+                *own = own.iter().copied().chain(more).reduce(both);
+            }
         }
         if other.oldest > self.oldest {
             self.oldest.clone_from(&other.oldest);

@@ -14,6 +14,9 @@ use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
 #[cfg(feature = "read")]
+use once_cell::sync::Lazy;
+
+#[cfg(feature = "read")]
 pub use error::RowError;
 #[cfg(feature = "read")]
 pub use merged::MergedRows;
@@ -70,12 +73,15 @@ pub(crate) struct Events {
     pub(crate) distribution: Option<Distribution>,
     /// The [`PERCENTILES`] of a row that has no buckets to derive them from.
     pub(crate) percentiles: Option<[Number; 4]>,
-    pub(crate) self_time: Option<Duration>,
-    pub(crate) busy: Option<Duration>,
-    pub(crate) longest_poll: Option<Duration>,
+    /// In the order of [`TIMES`].
+    pub(crate) times: [Option<Duration>; TIMES.len()],
     pub(crate) oldest: Option<(Duration, Option<CallPath>)>,
     pub(crate) slowest: Vec<SlowCall>,
 }
+
+/// What a function's row says of its calls' time. Each is written, read and merged by its definition.
+pub(crate) const TIMES: [Statistic; 3] =
+    [Statistic::SelfTime, Statistic::Busy, Statistic::LongestPoll];
 
 pub(crate) const PERCENTILES: [(&str, f64); 4] =
     [("p50", 0.5), ("p90", 0.9), ("p99", 0.99), ("p999", 0.999)];
@@ -197,10 +203,8 @@ impl Row<'_> {
             Statistic::Panics => failures(1),
             Statistic::Cancelled => failures(2),
             Statistic::InFlight => Some(self.state.in_flight? as f64),
-            Statistic::SelfTime => nanos(events.self_time),
-            Statistic::Busy => nanos(events.busy),
-            Statistic::LongestPoll => nanos(events.longest_poll),
-            Statistic::Oldest => nanos(self.events.oldest_age()),
+            Statistic::Oldest => nanos(events.oldest_age()),
+            time => nanos(events.time(time)),
         }
     }
 
@@ -235,8 +239,8 @@ impl Row<'_> {
         Some(PathCalls {
             count: self.events.count?.try_into().unwrap_or(u64::MAX),
             sum: duration_of(self.events.sum?.whole()?).unwrap_or(Duration::MAX),
-            self_time: self.events.self_time?,
-            busy: self.events.busy,
+            self_time: self.events.time(Statistic::SelfTime)?,
+            busy: self.events.time(Statistic::Busy),
             running: self.state.in_flight.unwrap_or(0),
             oldest: self.events.oldest_age(),
             path: CallPath::parse(path),
@@ -275,6 +279,18 @@ impl Row<'_> {
 }
 
 impl Events {
+    pub(crate) fn time(&self, statistic: Statistic) -> Option<Duration> {
+        self.times[TIMES.iter().position(|time| *time == statistic)?]
+    }
+
+    /// The place for the one of [`TIMES`] with this name.
+    #[cfg(feature = "read")]
+    #[inline]
+    pub(crate) fn time_named(&mut self, name: &str) -> Option<&mut Option<Duration>> {
+        static NAMES: Lazy<[&str; TIMES.len()]> = Lazy::new(|| TIMES.map(Statistic::name));
+        Some(&mut self.times[NAMES.iter().position(|known| *known == name)?])
+    }
+
     pub(crate) fn oldest_age(&self) -> Option<Duration> {
         self.oldest.as_ref().map(|(age, _)| *age)
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
-use super::{Events, Origin, Row, State};
+use super::{Events, Origin, Row, State, TIMES, duration_of};
 use crate::data::{
     Calls, Kind, Number, Numbers, PathCalls, Series, Snapshot, Span, Statistic, Value, Window,
 };
@@ -46,6 +46,7 @@ impl<'a> Row<'a> {
                 sum: numbers.get(Statistic::Sum).filter(|_| has_quantity),
                 extremes: extremes.map(Into::into),
                 distribution: interval.distribution().cloned(),
+                times: TIMES.map(|time| duration_of(numbers.get(time)?.whole()?)),
                 ..interval.calls().map(Events::of_calls).unwrap_or_default()
             },
             state: State {
@@ -67,8 +68,11 @@ impl<'a> Row<'a> {
             events: Events {
                 count: Some(calls.count().into()),
                 sum: Some(Number::Int(calls.sum().as_nanos() as i128)),
-                self_time: Some(calls.self_time()),
-                busy: calls.busy(),
+                times: TIMES.map(|time| match time {
+                    Statistic::SelfTime => Some(calls.self_time()),
+                    Statistic::Busy => calls.busy(),
+                    _ => None,
+                }),
                 oldest: calls.oldest().map(|age| (age, None)),
                 ..Events::default()
             },
@@ -111,9 +115,6 @@ impl Events {
     fn of_calls(calls: &Calls) -> Self {
         Self {
             failures: Some([calls.errors(), calls.panics(), calls.cancelled()]),
-            self_time: calls.self_time(),
-            busy: calls.busy(),
-            longest_poll: calls.longest_poll(),
             oldest: calls
                 .oldest()
                 .map(|age| (age, calls.oldest_path().cloned())),

@@ -8,7 +8,7 @@ use super::cursor::{Cursor, Result};
 use super::nested::{Scaled, distribution, pairs, rates, scaled, slow_call, windows};
 use super::reading::Reading;
 use crate::data::row::Events;
-use crate::data::{CallPath, Kind, Number, PathCalls, Row, RowError};
+use crate::data::{CallPath, Kind, Number, PathCalls, Row, RowError, Statistic};
 use crate::report::kind;
 
 /// Arranging a tree takes time and memory by the square of its depth.
@@ -55,7 +55,10 @@ impl<'a> Row<'a> {
                 .map_err(|error| error.in_field("value"))?;
         }
         match row.kind {
-            Kind::Gauge if row.name == PathCalls::SERIES && row.events.self_time.is_some() => {
+            Kind::Gauge
+                if row.name == PathCalls::SERIES
+                    && row.events.time(Statistic::SelfTime).is_some() =>
+            {
                 row.check_path()?
             }
             Kind::Gauge => row.events = Events::default(),
@@ -117,9 +120,6 @@ impl<'a> Row<'a> {
             b"rates" => state.rates = Some(rates(json)?),
             b"windows" => state.windows = Some(windows(json)?),
             b"removed" => state.removed = json.with_serde()?,
-            b"self" => events.self_time = Some(json.nanos()?),
-            b"busy" => events.busy = Some(json.nanos()?),
-            b"longest_poll" => events.longest_poll = Some(json.nanos()?),
             b"oldest" => events.oldest.get_or_insert_default().0 = json.nanos()?,
             b"oldest_path" => {
                 events.oldest.get_or_insert_default().1 = Some(CallPath::parse(&json.string()?))
@@ -138,7 +138,8 @@ impl<'a> Row<'a> {
             b"seq" => origin.seq = Some(json.integer()?),
             b"scaled" => loose.scaled = Some(scaled(json)?),
             b"buckets" => loose.buckets = Some(json.string()?),
-            _ => json.skip()?,
+            b"mean" => json.skip()?,
+            _ => time_or_skip(events, json, key)?,
         }
         Ok(())
     }
@@ -153,11 +154,9 @@ impl<'a> Row<'a> {
             match &*key {
                 "count" => events.count = Some(json.integer::<u64>()?.into()),
                 "sum" => events.sum = Some(Number::Int(json.nanos()?.as_nanos() as i128)),
-                "self" => events.self_time = Some(json.nanos()?),
-                "busy" => events.busy = Some(json.nanos()?),
                 "running" => self.state.in_flight = Some(json.integer()?),
                 "oldest" => events.oldest = Some((json.nanos()?, None)),
-                _ => json.skip()?,
+                key => time_or_skip(events, json, key)?,
             }
             Ok(())
         })
@@ -243,6 +242,14 @@ struct Loose<'a> {
     percentiles: [Option<Number>; 4],
     scaled: Option<Scaled>,
     buckets: Option<Cow<'a, str>>,
+}
+
+#[inline]
+fn time_or_skip(events: &mut Events, json: &mut Cursor<'_>, key: &str) -> Result<()> {
+    match events.time_named(key) {
+        Some(time) => json.nanos().map(|nanos| *time = Some(nanos)),
+        None => json.skip(),
+    }
 }
 
 fn version(json: &mut Cursor<'_>) -> Result<bool> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::syntax::{Fields, datum, list, object};
 use super::{VERSION, buckets};
-use crate::data::row::{PERCENTILES, Pairs};
+use crate::data::row::{PERCENTILES, Pairs, TIMES};
 use crate::data::{Distribution, Number, Rates, Row, SlowCall, Span, Statistic, Window, bucket};
 use crate::report::kind;
 use crate::report::timestamp::rfc3339;
@@ -99,8 +99,8 @@ impl Row<'_> {
         let figures = [
             ("count", events.count),
             ("sum", events.sum.and_then(Number::whole)),
-            ("self", nanos(events.self_time)),
-            ("busy", nanos(events.busy)),
+            ("self", nanos(events.time(Statistic::SelfTime))),
+            ("busy", nanos(events.time(Statistic::Busy))),
             ("running", self.state.in_flight.map(i128::from)),
             ("oldest", nanos(events.oldest_age())),
         ];
@@ -161,9 +161,9 @@ impl Row<'_> {
 
     fn call_details(&self, out: &mut Visitor<'_>) {
         let events = &self.events;
-        out.nanos("self", events.self_time);
-        out.nanos("busy", events.busy);
-        out.nanos("longest_poll", events.longest_poll);
+        for (statistic, time) in TIMES.into_iter().zip(events.times) {
+            out.nanos(statistic.name(), time);
+        }
         out.nanos("oldest", events.oldest_age());
         out.text("oldest_path", self.oldest_path().map(ToString::to_string));
         if !events.slowest.is_empty() {
