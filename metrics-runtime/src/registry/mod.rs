@@ -17,6 +17,7 @@ mod removed_rows;
 mod retirement;
 mod series;
 mod shared;
+mod source;
 #[cfg(feature = "prometheus")]
 mod totals;
 
@@ -29,8 +30,9 @@ pub(crate) use paths::paths_id;
 pub(crate) use per_reader::PerReader;
 pub(crate) use problem::Problem;
 pub use reader::Reader;
-pub(crate) use series::{Handle, LiveSeries, ReaderKey, Reading, Source};
+pub(crate) use series::{Handle, LiveSeries};
 pub use shared::Registry;
 pub(crate) use shared::{Maintenance, WeakRegistry};
+pub(crate) use source::{ReaderKey, Reading, Source};
 #[cfg(feature = "prometheus")]
 pub(crate) use totals::Totals;
