@@ -5,6 +5,7 @@ use std::hint::black_box;
 use std::sync::Barrier;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Waker};
 use std::time::{Duration, Instant};
 
 use metertree::{Counter, Family, ManualClock, Registry, Spec, Stats, Timer};
@@ -29,13 +30,14 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
-const MEASUREMENTS: [(&str, fn()); 10] = [
+const MEASUREMENTS: [(&str, fn()); 11] = [
     ("tail", tail_latency),
     ("first", first_event),
     ("collection", collection),
     ("idle", idle_counter),
     ("member", idle_member),
     ("timers", timers),
+    ("suspended", suspended_calls),
     ("windows", windows),
     ("threads", thousand_threads),
     ("spread", spread_timers),
@@ -217,6 +219,25 @@ fn timers() {
             bytes / 1_000
         );
     }
+}
+
+fn suspended_calls() {
+    #[metertree::timed]
+    async fn waits() {
+        std::future::pending().await
+    }
+
+    let mut futures: Vec<_> = (0..100_000).map(|_| Box::pin(waits())).collect();
+    let mut context = Context::from_waker(Waker::noop());
+    let bytes = growth(|| {
+        for future in &mut futures {
+            assert!(future.as_mut().poll(&mut context).is_pending());
+        }
+    });
+    println!(
+        "| One of 100,000 suspended calls, outside its future | {} B | 128 B |",
+        bytes / futures.len()
+    );
 }
 
 fn thousand_threads() {
