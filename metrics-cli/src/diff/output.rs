@@ -3,7 +3,7 @@
 use console::Style;
 use serde_json::{Map, Value, json};
 
-use super::verdict::{Comparison, MIN_CALLS, MIN_INTERVALS, Side, Verdict};
+use super::verdict::{Basis, Comparison, MIN_CALLS, MIN_INTERVALS, Side, Verdict};
 use crate::figures::{nanos, percent};
 use crate::table::{Column, Table};
 use crate::terminal::{counted, escape_in_json};
@@ -165,10 +165,10 @@ fn table(comparisons: &[Comparison]) -> Table<'static> {
             format!(
                 "{}{}",
                 words(comparison.verdict),
-                if comparison.is_by_median {
-                    " (median call)"
-                } else {
-                    ""
+                match comparison.basis {
+                    Basis::Mean => "",
+                    Basis::MedianCall => " (median call)",
+                    Basis::EvenPace => " (at an even pace)",
                 }
             ),
         ];
@@ -212,8 +212,12 @@ fn entry(comparison: &Comparison) -> Value {
         "name": comparison.row.name(),
         "labels": Map::from_iter(labels),
         "verdict": words(comparison.verdict),
-        "of": if comparison.is_by_median { "median" } else { "mean" },
-    "change": comparison.change(|side| side.own),
+        "of": match comparison.basis {
+            Basis::Mean => "mean",
+            Basis::MedianCall => "median",
+            Basis::EvenPace => "even pace",
+        },
+        "change": comparison.change(|side| side.own),
         "before": comparison.before.map(side),
         "after": comparison.after.map(side),
     })

@@ -1,5 +1,7 @@
 //! One function's time per call in each interval of a run, and how much that varies.
 
+use std::time::SystemTime;
+
 /// Beyond this many intervals, an evenly spaced part of them stands for all.
 const MAX_INTERVALS: usize = 1024;
 
@@ -11,6 +13,7 @@ const OUTLIER: f64 = 2.0;
 
 #[derive(Clone, Copy)]
 pub(super) struct Interval {
+    pub(super) end: SystemTime,
     pub(super) calls: f64,
     /// Nanoseconds per call, callees included.
     pub(super) whole: f64,
@@ -52,6 +55,10 @@ impl Sample {
         self.offered
     }
 
+    pub(super) fn kept(&self) -> impl Iterator<Item = &Interval> {
+        self.intervals.iter()
+    }
+
     /// Each interval weighs as much as it has calls, so a short last one counts for little.
     /// None if `time` is missing in one of them.
     pub(super) fn spread(&self, time: fn(&Interval) -> Option<f64>) -> Option<Spread> {
@@ -87,6 +94,7 @@ mod tests {
         let mut sample = Sample::default();
         for (whole, calls) in points {
             sample.add(Interval {
+                end: SystemTime::UNIX_EPOCH,
                 calls,
                 whole,
                 own: None,

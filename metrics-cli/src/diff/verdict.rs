@@ -2,6 +2,7 @@
 
 use metertree::data::{Kind, Row, Statistic};
 
+use super::pace::Pace;
 use super::sample::{Interval, Sample, Spread};
 
 /// With fewer calls in either run there is no verdict.
@@ -28,6 +29,15 @@ pub(super) enum Verdict {
     TooFewCalls,
     New,
     Gone,
+}
+
+/// Which times are compared. The last two serve where the means are too noisy.
+#[derive(Clone, Copy)]
+pub(super) enum Basis {
+    Mean,
+    MedianCall,
+    /// The means, without what the machine's changing speed added.
+    EvenPace,
 }
 
 /// One function in one run.
@@ -57,8 +67,7 @@ pub(super) struct Comparison {
     pub(super) after: Option<Side>,
     /// A function's rows lack `self`, so its whole time stands in.
     pub(super) includes_callees: bool,
-    /// The times are those of the median call, since the means were too noisy.
-    pub(super) is_by_median: bool,
+    pub(super) basis: Basis,
     pub(super) verdict: Verdict,
 }
 
@@ -67,15 +76,18 @@ impl Comparison {
     pub(super) fn new(
         before: Option<&Measured>,
         after: Option<&Measured>,
+        pace: &Pace,
         threshold: f64,
     ) -> Option<Self> {
         let row = after.or(before)?.row.clone();
         let has_own = |measured: &Measured| measured.row.statistic(Statistic::SelfTime).is_some();
         let has_own = before.into_iter().chain(after).all(has_own);
-        let mut sides = [before, after].map(|measured| Side::new(measured?, has_own));
-        let medians = by_median(sides, threshold);
-        sides = medians.map_or(sides, |medians| medians.map(Some));
-        let [before, after] = sides;
+        let means = [before, after].map(|measured| Side::new(measured?, has_own));
+        let evened = || pace.even_out([&before?.sample, &after?.sample]);
+        let (basis, [before, after]) = match through_noise(means, evened, threshold) {
+            Some((basis, sides)) => (basis, sides.map(Some)),
+            None => (Basis::Mean, means),
+        };
         let verdict = match (&before, &after) {
             (Some(before), Some(after)) => judge(before, after, threshold),
             (None, _) => Verdict::New,
@@ -86,7 +98,7 @@ impl Comparison {
             row,
             before,
             after,
-            is_by_median: medians.is_some(),
+            basis,
             verdict,
         })
     }
@@ -138,24 +150,50 @@ impl Side {
             error: deviation.unwrap_or(mean) / mean.max(1.0) / (calls as f64).sqrt(),
         })
     }
+
+    fn by_median_call(self) -> Option<Self> {
+        Some(Self {
+            own: self.median_call?,
+            whole: self.median_call?,
+            ..self
+        })
+    }
+
+    /// The whole call moves by the same factor.
+    fn with_own(self, own: Spread) -> Self {
+        let factor = own.median / self.own.median.max(1.0);
+        let Spread { low, median, high } = self.whole;
+        let [low, median, high] = [low, median, high].map(|time| time * factor);
+        Self {
+            own,
+            whole: Spread { low, median, high },
+            ..self
+        }
+    }
 }
 
-/// On a busy machine a few calls that lost the processor decide every mean, but not the median.
-/// So where the means neither show a change nor rule one out, the median calls are compared.
-fn by_median([before, after]: [Option<Side>; 2], threshold: f64) -> Option<[Side; 2]> {
+/// Where the means neither show a change nor rule one out, looks for times that do show one.
+fn through_noise(
+    [before, after]: [Option<Side>; 2],
+    evened: impl FnOnce() -> Option<[Spread; 2]>,
+    threshold: f64,
+) -> Option<(Basis, [Side; 2])> {
     let (before, after) = (before?, after?);
+    let has_changed = |[a, b]: &[Side; 2]| judge(a, b, threshold) <= Verdict::Faster;
     let could_exceed = |a: Side, b: Side| b.own.high > a.own.low * (1.0 + threshold);
-    let is_open = judge(&before, &after, threshold) > Verdict::Faster
-        && (could_exceed(before, after) || could_exceed(after, before));
-    let medians = |side: Side| {
-        Some(Side {
-            own: side.median_call?,
-            whole: side.median_call?,
-            ..side
-        })
-    };
-    let (before, after) = (medians(before)?, medians(after)?);
-    (is_open && judge(&before, &after, threshold) <= Verdict::Faster).then_some([before, after])
+    if has_changed(&[before, after])
+        || !(could_exceed(before, after) || could_exceed(after, before))
+    {
+        return None;
+    }
+    // On a busy machine a few calls that lost the processor decide every mean, but not the median.
+    let medians = before.by_median_call().zip(after.by_median_call());
+    if let Some(sides) = medians.map(<[_; 2]>::from).filter(has_changed) {
+        return Some((Basis::MedianCall, sides));
+    }
+    let [own_before, own_after] = evened()?;
+    let sides = [before.with_own(own_before), after.with_own(own_after)];
+    has_changed(&sides).then_some((Basis::EvenPace, sides))
 }
 
 fn growth(before: Spread, after: Spread) -> f64 {

@@ -104,6 +104,37 @@ fn noise_is_no_regression() {
 }
 
 #[test]
+fn a_machine_whose_speed_swings_neither_hides_a_regression_nor_makes_one() {
+    // The machine takes half as long again in the first `slow` of twelve minutes.
+    let run = |slow, load: u64| {
+        let minute = |at| {
+            let functions = [("a", 100), ("b", 200), ("c", 300), ("load", load)];
+            let halves = if at < slow { 3 } else { 2 };
+            calls(
+                at,
+                50,
+                &functions.map(|(name, own)| (name, own * halves / 2)),
+            )
+        };
+        (0..12).map(minute).collect::<String>()
+    };
+    let (status, found) = diff(run(9, 500), run(3, 600));
+    let [regression] = &found["regressions"].as_array().unwrap()[..] else {
+        panic!("{found}");
+    };
+    assert_eq!(status, 1);
+    assert_eq!(
+        [&regression["name"], &regression["of"]],
+        ["load", "even pace"]
+    );
+    assert!((regression["change"].as_f64().unwrap() - 0.2).abs() < 1e-6);
+
+    assert_eq!(diff(run(3, 500), run(9, 500)).0, 0);
+    // With no speed in common, all of them may really have become slower.
+    assert_eq!(diff(run(0, 500), run(12, 500)).0, 1);
+}
+
+#[test]
 fn calls_that_were_held_up_neither_hide_a_regression_nor_make_one() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut run = |micros| {
