@@ -1,7 +1,7 @@
 //! `metertree diff`: what changed for each function between two runs.
 
+mod machine_speed;
 mod output;
-mod pace;
 mod sample;
 mod verdict;
 
@@ -13,8 +13,8 @@ use metertree::data::{Kind, MergedRows, Row, Statistic};
 
 use crate::input::{self, Filter, Summary, is_standard_stream};
 use crate::{Status, terminal};
+use machine_speed::MachineSpeed;
 use output::Diff;
-use pace::Pace;
 use sample::{Interval, Sample};
 use verdict::{Comparison, Measured, Verdict};
 
@@ -54,8 +54,9 @@ pub(crate) fn run(options: &Options) -> Result<Status, Error> {
     let threshold = options.fail_over.unwrap_or(USUAL_THRESHOLD);
     let series: BTreeSet<_> = before.keys().chain(after.keys()).collect();
     let in_both = |series| Some([&before.get(series)?.sample, &after.get(series)?.sample]);
-    let pace = Pace::new(before.keys().filter_map(in_both));
-    let compare = |series| Comparison::new(before.get(series), after.get(series), &pace, threshold);
+    let speed = MachineSpeed::new(before.keys().filter_map(in_both));
+    let compare =
+        |series| Comparison::new(before.get(series), after.get(series), &speed, threshold);
     let mut comparisons: Vec<_> = series.into_iter().filter_map(compare).collect();
     comparisons.sort_by(|a, b| {
         let larger_first = b.added_time().abs().total_cmp(&a.added_time().abs());

@@ -2,7 +2,7 @@
 
 use metertree::data::{Kind, Row, Statistic};
 
-use super::pace::Pace;
+use super::machine_speed::MachineSpeed;
 use super::sample::{Interval, Sample, Spread};
 
 /// With fewer calls in either run there is no verdict.
@@ -76,14 +76,14 @@ impl Comparison {
     pub(super) fn new(
         before: Option<&Measured>,
         after: Option<&Measured>,
-        pace: &Pace,
+        speed: &MachineSpeed,
         threshold: f64,
     ) -> Option<Self> {
         let row = after.or(before)?.row.clone();
         let has_own = |measured: &Measured| measured.row.statistic(Statistic::SelfTime).is_some();
         let has_own = before.into_iter().chain(after).all(has_own);
         let means = [before, after].map(|measured| Side::new(measured?, has_own));
-        let evened = || pace.even_out([&before?.sample, &after?.sample]);
+        let evened = || speed.even_out([&before?.sample, &after?.sample]);
         let (basis, [before, after]) = match through_noise(means, evened, threshold) {
             Some((basis, sides)) => (basis, sides.map(Some)),
             None => (Basis::Mean, means),

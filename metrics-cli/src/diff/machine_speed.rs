@@ -20,7 +20,7 @@ const MAX_SLOPE: f64 = 2.0;
 
 /// For each run and interval, how much slower than usual each function was, sorted.
 #[derive(Default)]
-pub(super) struct Pace([HashMap<SystemTime, Vec<f64>>; 2]);
+pub(super) struct MachineSpeed([HashMap<SystemTime, Vec<f64>>; 2]);
 
 /// One function in one interval.
 struct Point {
@@ -29,24 +29,24 @@ struct Point {
     own: f64,
 }
 
-impl Pace {
+impl MachineSpeed {
     /// From each function's samples before and after.
     pub(super) fn new<'a>(functions: impl Iterator<Item = [&'a Sample; 2]>) -> Self {
-        let mut pace = Self::default();
+        let mut speed = Self::default();
         for samples in functions {
             let Some(usual) = usual(samples) else {
                 continue;
             };
-            for (run, sample) in pace.0.iter_mut().zip(samples) {
+            for (run, sample) in speed.0.iter_mut().zip(samples) {
                 for (end, own) in times(sample) {
                     run.entry(end).or_default().push(own - usual);
                 }
             }
         }
-        for slowness in pace.0.iter_mut().flat_map(HashMap::values_mut) {
+        for slowness in speed.0.iter_mut().flat_map(HashMap::values_mut) {
             slowness.sort_by(f64::total_cmp);
         }
-        pace
+        speed
     }
 
     /// The quartiles of a function's own time in each run, had the machine kept its usual speed.
