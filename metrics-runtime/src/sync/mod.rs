@@ -1,6 +1,7 @@
 //! Concurrency primitives, and the switch between the real ones and loom's.
 
 pub(crate) mod fork;
+mod gate;
 mod lock;
 pub(crate) mod modelled;
 mod reader_lock;
