@@ -7,6 +7,7 @@ use metertree::{Counter, Family, Spec};
 use metertree_tests::exporting::mock::Http;
 use metertree_tests::exporting::{AWKWARD, INTERVAL, Program, to_url};
 use metertree_tests::problems;
+use metertree_tests::process::{in_own_process, run};
 use metertree_tests::protobuf::Wire;
 
 const SUM: u64 = 7;
@@ -303,6 +304,30 @@ fn a_500_is_not_retried_and_holds_up_no_other_request() {
     let error = program.report().unwrap_err().to_string();
     assert!(error.ends_with("status 503: disk full"), "{error}");
     assert_eq!(metrics(&server)["bad"].at(&[SUM, 1]).int(6), 0);
+}
+
+#[test]
+fn a_401_is_told_once_whatever_env_logger_hides() {
+    for filter in [None, Some("myapp=debug"), Some("warn")] {
+        let Some(mut test) = in_own_process(|| {
+            env_logger::init();
+            let server = Http::start();
+            let mut program = Program::new(to_url("otlp", server.port, ""));
+            for _ in 0..3 {
+                program.root.counter("hits").inc();
+                server.reply("401 Unauthorized", b"");
+                program.tick(INTERVAL);
+            }
+            assert_eq!(server.requests().len(), 3);
+        }) else {
+            return;
+        };
+        test.env_remove("RUST_LOG");
+        let (_, err) = run(test.envs(filter.map(|filter| ("RUST_LOG", filter))));
+        assert_eq!(err.matches("status 401").count(), 1, "{err}");
+        let has_notice = err.contains("RUST_LOG=metertree=warn");
+        assert_eq!(has_notice, filter != Some("warn"), "{err}");
+    }
 }
 
 #[test]
