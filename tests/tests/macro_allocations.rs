@@ -11,11 +11,9 @@ use std::pin::{Pin, pin};
 use std::task::{Context, Waker};
 
 use metertree::{Counter, Family, Label, Metrics, Static, counted, metered, timed};
-use metertree_tests::process::in_own_process;
 
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
-    static COUNTS_BYTES: Cell<bool> = const { Cell::new(false) };
 }
 
 #[derive(Metrics)]
@@ -33,9 +31,7 @@ unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
         HEAP_BYTES.add(layout.size() as u64);
-        if COUNTS_BYTES.get() {
-            Heap::global().bytes.add(layout.size() as u64);
-        }
+        Heap::global().bytes.add(layout.size() as u64);
         unsafe { System.alloc(layout) }
     }
 
@@ -99,10 +95,13 @@ fn keys_allocate_nothing() {
 }
 
 #[test]
-fn an_allocator_may_be_the_first_to_use_a_static() {
-    let before = HEAP_BYTES.total();
+fn an_allocator_may_be_the_first_to_use_a_static_or_a_struct() {
+    let totals = || [HEAP_BYTES.total(), Heap::global().bytes.total()];
+    let before = totals();
     drop(std::hint::black_box(Vec::<u8>::with_capacity(1 << 20)));
-    assert!(HEAP_BYTES.total() >= before + (1 << 20));
+    for (after, before) in totals().into_iter().zip(before) {
+        assert!(after >= before + (1 << 20));
+    }
 }
 
 #[test]
@@ -132,29 +131,6 @@ fn the_allocator_itself_is_measured() {
         .unwrap();
     assert_eq!(large.total().count(), Some(3));
     assert!(snapshot.get("allocator.dealloc").unwrap().total().count() >= Some(3));
-}
-
-#[test]
-fn a_first_global_in_the_allocator_is_explained_instead_of_hanging() {
-    let allocate = || {
-        COUNTS_BYTES.set(true);
-        drop(std::hint::black_box(Box::new([0_u8; 100])));
-        COUNTS_BYTES.set(false);
-    };
-    let Some(mut test) = in_own_process(allocate) else {
-        return;
-    };
-    let scratch = tempfile::tempdir().unwrap();
-    let child = test.current_dir(&scratch).output().unwrap();
-    let said = String::from_utf8_lossy(&child.stderr);
-    assert!(
-        said.contains("Heap::global()` was called during its own first call"),
-        "{said}"
-    );
-
-    let heap = Heap::global();
-    allocate();
-    assert!(heap.bytes.total() >= 100);
 }
 
 #[test]

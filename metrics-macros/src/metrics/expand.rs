@@ -22,6 +22,9 @@ pub(super) fn implementation(model: &Struct) -> TokenStream {
         let (ident, ty, spec) = (field.ident, field.ty, spec(field, runtime));
         quote!(#ident: #outer.field::<#ty>(#spec))
     });
+    let stand_ins = fields
+        .iter()
+        .map(|Field { ident, ty, .. }| quote!(#ident: <#runtime::__private::FieldType<#ty>>::stand_in()?));
     let own_group = match group_name {
         Some(name) => quote!(named(#group, #runtime::Spec::new(#name))),
         None => quote!(within(#group)),
@@ -29,7 +32,7 @@ pub(super) fn implementation(model: &Struct) -> TokenStream {
     let enclosure = quote!(#runtime::__private::Enclosure);
     quote! {
         const _: () = {
-            use #runtime::__private::NotAFamily as _;
+            use #runtime::__private::AnyFieldType as _;
             #(#checks)*
 
             fn __create(#outer: &#enclosure) -> #ident {
@@ -41,6 +44,10 @@ pub(super) fn implementation(model: &Struct) -> TokenStream {
                 fn create(#group: &#runtime::Group, #outer: #runtime::Spec) -> Self {
                     __create(&#enclosure::named(#group, #outer))
                 }
+
+                fn __stand_in() -> ::core::option::Option<Self> {
+                    ::core::option::Option::Some(#ident { #(#stand_ins,)* })
+                }
             }
 
             #[automatically_derived]
@@ -50,9 +57,12 @@ pub(super) fn implementation(model: &Struct) -> TokenStream {
                 }
 
                 fn global() -> &'static Self {
-                    static __GLOBAL: #runtime::__private::Global<#ident> =
-                        #runtime::__private::Global::new();
-                    __GLOBAL.get()
+                    static __GLOBAL: #runtime::__private::FirstUse<#ident> =
+                        #runtime::__private::FirstUse::new();
+                    __GLOBAL.get(
+                        || <Self as #runtime::Metrics>::register(&#runtime::Registry::global().root()),
+                        <Self as #runtime::Metric>::__stand_in,
+                    )
                 }
             }
         };
@@ -113,7 +123,7 @@ fn check_key_count(field: &Field, runtime: &TokenStream) -> TokenStream {
             "`{ident}` names {count} label keys; make its type `Family<_, {count}>`, or change `labels`"
         ),
     };
-    let keys = quote_spanned!(Span::call_site().located_at(ty.span())=> <#runtime::__private::Keys<#ty>>::COUNT);
+    let keys = quote_spanned!(Span::call_site().located_at(ty.span())=> <#runtime::__private::FieldType<#ty>>::KEYS);
     let fail = quote_spanned!(field.keys_span()=> ::core::panic!(#message));
     quote!(const _: () = if #keys != #count { #fail };)
 }

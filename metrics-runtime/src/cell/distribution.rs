@@ -262,6 +262,7 @@ pub(super) fn record_postponed() {
 static DROPPED_EVENTS: AtomicU64 = AtomicU64::new(0);
 
 /// Notes an event that was recorded from inside the library, where there was no way to keep it.
+#[cold]
 pub(crate) fn count_dropped_event() {
     DROPPED_EVENTS.fetch_add(1, Relaxed);
 }

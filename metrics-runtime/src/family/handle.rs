@@ -29,38 +29,47 @@ use crate::registry::{Group, Problem};
 /// kept.inc();
 /// assert_eq!(kept.total(), 4);
 /// ```
-pub struct Family<M, const N: usize = 1>(Arc<Members<M>>);
+pub struct Family<M, const N: usize = 1> {
+    /// None in a stand-in.
+    members: Option<Arc<Members<M>>>,
+}
 
 /// One series of a [`Family`], for immediate use. It dereferences to the handle.
 ///
 /// Its series stays while it exists, so what it records is never lost or put under another key.
-pub struct Member<'a, M>(Pinned<'a, M>);
+pub struct Member<'a, M>(Held<'a, M>);
+
+enum Held<'a, M> {
+    Pinned(Pinned<'a, M>),
+    StandIn(&'a M),
+}
 
 impl<M: FamilyMetric, const N: usize> Family<M, N> {
     /// The series with this [key](FamilyKey). Once it exists, this takes no lock and allocates
     /// nothing.
     #[inline]
     pub fn with<Form>(&self, key: impl FamilyKey<N, Form>) -> Member<'_, M> {
-        if cfg!(metertree_off) {
-            return Member(self.0.overflow());
+        match &self.members {
+            Some(members) if cfg!(metertree_off) => Member::new(members.overflow()),
+            Some(members) => Member::new(key.__with_values(|key| Self::find(members, key))),
+            None => Member(Held::StandIn(M::STAND_IN)),
         }
-        key.__with_values(|key| self.find(key))
     }
 
     #[inline]
-    fn find(&self, key: [&str; N]) -> Member<'_, M> {
-        match self.0.table.find_quickly(&key) {
-            Some(found) => Member(found),
-            None => self.find_slowly(key),
+    fn find<'a>(members: &'a Members<M>, key: [&str; N]) -> Pinned<'a, M> {
+        match members.table.find_quickly(&key) {
+            Some(found) => found,
+            None => Self::find_slowly(members, key),
         }
     }
 
     /// Takes the key by value, so that `find` need not keep it in memory.
     #[cold]
     #[inline(never)]
-    fn find_slowly(&self, key: [&str; N]) -> Member<'_, M> {
-        let found = self.0.table.find_thoroughly(&key);
-        Member(found.unwrap_or_else(|| self.0.find_or_insert(&key)))
+    fn find_slowly<'a>(members: &'a Members<M>, key: [&str; N]) -> Pinned<'a, M> {
+        let found = members.table.find_thoroughly(&key);
+        found.unwrap_or_else(|| members.find_or_insert(&key))
     }
 
     /// The same as a handle to keep, which saves the lookup. Its series neither expires nor is
@@ -71,37 +80,43 @@ impl<M: FamilyMetric, const N: usize> Family<M, N> {
 
     /// The series with this key, if it exists.
     pub fn get<Form>(&self, key: impl FamilyKey<N, Form>) -> Option<Member<'_, M>> {
-        key.__with_values(|key| self.0.table.get(&key).map(Member))
+        key.__with_values(|key| self.members.as_ref()?.table.get(&key).map(Member::new))
     }
 
     /// Removes a series, and returns whether there was one. Readers get its last values, and later
     /// use starts from nothing. While a handle to it is held, it goes on reporting.
     pub fn remove<Form>(&self, key: impl FamilyKey<N, Form>) -> bool {
-        key.__with_values(|key| self.0.remove(&key))
+        key.__with_values(|key| self.members.as_ref().is_some_and(|it| it.remove(&key)))
     }
 
     /// The series that differs from `member` in the values of its `last` labels. If the family is
     /// full, only those overflow.
     pub(crate) fn relabelled(&self, member: &Member<'_, M>, last: &[&str]) -> Member<'_, M> {
+        let (Some(members), Held::Pinned(member)) = (&self.members, &member.0) else {
+            return Member(Held::StandIn(M::STAND_IN));
+        };
         let kept = N - last.len();
-        member.0.with_key(|key: [&str; N]| {
+        member.with_key(|key: [&str; N]| {
             let mut key = key;
             key[kept..].copy_from_slice(last);
-            let found = self.0.table.find(&key);
-            Member(found.unwrap_or_else(|| self.0.find_or_overflow_after(kept, &mut key)))
+            let found = members.table.find(&key);
+            Member::new(found.unwrap_or_else(|| members.find_or_overflow_after(kept, &mut key)))
         })
     }
 
     /// Removes every series in which `label` has this value, and returns how many there were.
     pub fn remove_where(&self, label: &str, value: &str) -> usize {
+        let Some(members) = &self.members else {
+            return 0;
+        };
         let matches = |member: &M| {
             member
-                .handle()
+                .series()
                 .id()
                 .is_some_and(|id| id.label(label) == Some(text::cut(value)))
         };
-        let found = self.0.table.mark_removed_where(matches);
-        self.0.sweep();
+        let found = members.table.mark_removed_where(matches);
+        members.sweep();
         found
     }
 }
@@ -134,28 +149,44 @@ impl<M: FamilyMetric, const N: usize> Metric for Family<M, N> {
             });
         }
         spec.options.label_keys = keys;
-        Self(group.register(spec, M::KIND, true, Members::new))
+        let members = Some(group.register(spec, M::KIND, true, Members::new));
+        Self { members }
+    }
+
+    fn __stand_in() -> Option<Self> {
+        Some(Self { members: None })
     }
 }
 
 impl<M, const N: usize> Clone for Family<M, N> {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
+        Self {
+            members: self.members.clone(),
+        }
     }
 }
 
 impl<M, const N: usize> fmt::Debug for Family<M, N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.members.as_ref().map(|it| it.descriptor.name());
         f.debug_tuple("Family")
-            .field(&self.0.descriptor.name())
+            .field(&name.unwrap_or("unregistered"))
             .finish()
     }
 }
 
 impl<'a, M> Member<'a, M> {
+    #[inline(always)]
+    fn new(pinned: Pinned<'a, M>) -> Self {
+        Self(Held::Pinned(pinned))
+    }
+
     /// Not `Clone`, so that `member.clone()` gives an owned handle.
     pub(crate) fn duplicate(&self) -> Member<'a, M> {
-        Member(self.0.clone())
+        Member(match &self.0 {
+            Held::Pinned(pinned) => Held::Pinned(pinned.clone()),
+            Held::StandIn(metric) => Held::StandIn(metric),
+        })
     }
 }
 
@@ -164,7 +195,10 @@ impl<M> Deref for Member<'_, M> {
 
     #[inline(always)]
     fn deref(&self) -> &M {
-        &self.0
+        match &self.0 {
+            Held::Pinned(pinned) => pinned,
+            Held::StandIn(metric) => metric,
+        }
     }
 }
 

@@ -106,14 +106,14 @@ impl<M: Recorder> Members<M> {
     fn bind(&self, member: &M, key: &[&str]) {
         if let Some(registry) = self.registry() {
             let id = SeriesId::new(self.descriptor.clone(), key);
-            registry.attach(member.handle().series(), id);
+            registry.attach(member.series().clone(), id);
         }
     }
 
     /// Like any other series, it is reported from its first lookup: a call may be long in ending.
     fn shown_overflow(&self) -> Pinned<'_, M> {
         if is_first_time(&self.overflow_shown) {
-            self.overflow().handle().show();
+            self.overflow().series().show();
         }
         self.overflow()
     }
@@ -135,9 +135,9 @@ impl<M: Recorder> Members<M> {
             return;
         };
         let left_over = self.table.sweep_some(only, |member| {
-            let unheld = member.handle().handles() == 1;
+            let unheld = member.series().handles() == 1;
             if unheld {
-                registry.retire(&**member.handle());
+                registry.retire(&**member.series());
             }
             unheld
         });
@@ -199,15 +199,15 @@ impl<M: Recorder> Entry for Members<M> {
             self.ask_for_upkeep(registry);
         }
         let (overflow, key) = (self.overflow(), overflow_key(&descriptor));
-        overflow.handle().hide_until_used();
-        registry.attach(overflow.handle().series(), SeriesId::new(descriptor, &key));
+        overflow.series().hide_until_used();
+        registry.attach(overflow.series().clone(), SeriesId::new(descriptor, &key));
     }
 
     fn close(&self, registry: &Registry) {
         *self.registry.lock() = None;
         self.table
-            .for_each(|member| registry.retire(&**member.handle()));
-        registry.retire(&**self.overflow().handle());
+            .for_each(|member| registry.retire(&**member.series()));
+        registry.retire(&**self.overflow().series());
     }
 }
 
@@ -220,20 +220,20 @@ impl<M: Recorder> Maintenance for Members<M> {
             // A call uses the series that it begins in, though its result may put it in another.
             let mut used = Vec::new();
             self.table
-                .for_each_looked_up(|member| used.push(member.handle().series()));
+                .for_each_looked_up(|member| used.push(member.series().clone()));
             used.iter().for_each(|series| series.note_use(now));
             // Sampling may wait for a writer or a reader, and a new key needs the table's lock.
             let (mut all, mut wait) = (Vec::new(), WaitBudget::new());
             self.table
-                .for_each(|member| all.push(member.handle().series()));
-            all.retain(|series| is_idle(series, &mut wait));
+                .for_each(|member| all.push(member.series().clone()));
+            all.retain(|series| is_idle(&**series, &mut wait));
             let idle: HashSet<_> = all.iter().map(|it| Arc::as_ptr(it).addr()).collect();
             self.table.mark_removed_where(|member| {
-                let series = member.handle().series();
+                let series = member.series();
                 // The key may have been used since.
-                idle.contains(&Arc::as_ptr(&series).addr())
+                idle.contains(&Arc::as_ptr(series).addr())
                     && series.handles() == 1
-                    && is_idle(&series, &mut WaitBudget::none())
+                    && is_idle(&**series, &mut WaitBudget::none())
             });
         }
         self.sweep();

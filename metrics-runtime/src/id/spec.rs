@@ -46,6 +46,8 @@ pub(crate) struct Options {
     pub(crate) metered: bool,
     /// It records nothing, and is left out of a read unless it has a call in progress to show.
     pub(crate) only_while_running: bool,
+    /// It is a level of work in progress, which a forked child does not inherit.
+    pub(crate) is_work_in_progress: bool,
     pub(crate) convention: Option<&'static Convention>,
 }
 
@@ -94,6 +96,7 @@ impl Options {
         timed: false,
         metered: false,
         only_while_running: false,
+        is_work_in_progress: false,
         convention: None,
     };
 }

@@ -275,7 +275,7 @@ impl<S: Series> Call<S> {
         if S::KIND == COUNTED {
             return series.function().count(outcome);
         }
-        if S::KIND == METERED && self.phase == Phase::Preparing {
+        if S::KIND == METERED && self.phase == Phase::Preparing && !self.span.is_inherited() {
             series.function().enter();
         }
         let outer = trace::replace_request(self.span.trace_id());
@@ -354,7 +354,7 @@ fn stop_and_record<S: Series, const IS_FUTURE: bool>(
     } else if trace::is_in_use() || !series.function().try_record(call) {
         record_plain::<S, IS_FUTURE>(series, call.nanos, call.callees, outcome);
     }
-    leave(series);
+    leave(series, span);
 }
 
 #[inline(never)]
@@ -383,7 +383,7 @@ fn record_plain<S: Series, const IS_FUTURE: bool>(
 #[inline(never)]
 fn stop_and_record_any<S: Series>(series: &S, span: &mut Span, is_future: bool, outcome: Outcome) {
     let call = span.end(series.subject(), is_future, outcome);
-    leave(series);
+    leave(series, span);
     record(series, call);
 }
 
@@ -399,7 +399,7 @@ fn stop_and_relabel<S: Series>(
         return series.relabelled(values).function().count(outcome);
     }
     let call = span.end(series.subject(), is_future, outcome);
-    leave(&series);
+    leave(&series, span);
     record(&series.relabelled(values), call);
 }
 
@@ -410,9 +410,10 @@ fn count_unfinished<S: Series>(series: S, phase: Phase, exit: Exit) {
         .inspect(|outcome| series.function().count(*outcome));
 }
 
+/// A forked child starts with no call in flight.
 #[inline(always)]
-fn leave<S: Series>(series: &S) {
-    if S::KIND == METERED {
+fn leave<S: Series>(series: &S, span: &Span) {
+    if S::KIND == METERED && !span.is_inherited() {
         series.function().leave();
     }
 }

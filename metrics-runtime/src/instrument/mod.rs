@@ -43,7 +43,7 @@ pub use declaration::{Declaration, Details};
 #[cfg(feature = "report")]
 pub(crate) use disable::disable;
 pub use displayed::displayed;
-pub use fields::{Enclosure, Global, Keys, NotAFamily};
+pub use fields::{AnyFieldType, Enclosure, FieldType};
 pub use future::{measure, watch};
 pub use keep::{keep, kept};
 pub use labelling::Labelling;
@@ -61,6 +61,7 @@ pub use unmeasured::Unmeasured;
 pub use crate::data::Outcome;
 pub use crate::family::{KeyTraits, Lacks, Probe};
 pub use crate::id::label::{LabelText, label};
+pub use crate::metric::FirstUse;
 
 pub type Counted = Site<COUNTED>;
 pub type Timed = Site<TIMED>;

@@ -76,7 +76,7 @@ trait Target: Metric + Send + Sync + 'static {
 
 impl Target for Function {
     fn hide(&self) {
-        self.handle().hide_until_used();
+        self.series().hide_until_used();
     }
 }
 

@@ -6,7 +6,7 @@
 
 use super::run::{Run, current_ticket, is_sound};
 use super::trace;
-use crate::cell::tree::{Frame, Listed, Name, Node, SeriesKey, Ticket, Totals};
+use crate::cell::tree::{Frame, Listed, Name, Node, SeriesKey, Ticket, Totals, is_inherited};
 use crate::cell::{Finished, Polled, release_if_exiting};
 use crate::clock::Stopwatch;
 use crate::data::{Outcome, TraceId};
@@ -60,6 +60,12 @@ impl Span {
     #[cfg(feature = "tower")]
     pub(crate) fn is_idle(&self) -> bool {
         matches!(self.state, Progress::Idle)
+    }
+
+    /// Whether it began before this process was forked.
+    #[inline(always)]
+    pub(super) fn is_inherited(&self) -> bool {
+        is_inherited(self.since)
     }
 
     /// Notes the time, in case the call has to be counted from now after all.

@@ -16,7 +16,7 @@ use crate::registry::{Handle, Reading, Source};
 #[derive(Clone)]
 pub struct Counter(Handle<Count>, SumAddress);
 
-recorder!(Counter, Counter, Count, |_| Count::new(), address);
+recorder!(Counter, Counter, Count, |_| Count::new(), address or SumAddress::NOWHERE);
 
 impl Counter {
     /// Adds one.
@@ -61,7 +61,7 @@ impl Handle<Count> {
     #[inline(never)]
     fn add_slowly(&self, amount: u64) {
         self.offer(|| Value::Count(amount));
-        self.source.0.add_slowly(amount);
+        self.write(|count| count.0.add_slowly(amount));
     }
 }
 

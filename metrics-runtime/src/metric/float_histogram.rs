@@ -30,7 +30,7 @@ recorder!(
     Histogram,
     Values,
     |_| Values::new(),
-    both_addresses
+    both_addresses or [DistributionAddress::NOWHERE; 2]
 );
 
 impl FloatHistogram {
@@ -62,6 +62,7 @@ impl FloatHistogram {
                 Value::Distribution(one.divided(FRACTION_BITS))
             })
         });
-        self.0.source.fractions().record_slowly(scaled);
+        self.0
+            .write(|values| values.fractions().record_slowly(scaled));
     }
 }

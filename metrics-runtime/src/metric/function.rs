@@ -27,7 +27,15 @@ struct Addresses {
     in_flight: SumAddress,
 }
 
-recorder!(Function, Function, CallCells, CallCells::new, addresses);
+impl Addresses {
+    const NOWHERE: Self = Self {
+        outcomes: [SumAddress::NOWHERE; 4],
+        durations: DistributionAddress::NOWHERE,
+        in_flight: SumAddress::NOWHERE,
+    };
+}
+
+recorder!(Function, Function, CallCells, CallCells::new, addresses or Addresses::NOWHERE);
 
 impl Function {
     #[inline(always)]
@@ -67,7 +75,7 @@ impl Function {
     /// Whether calls without kept values are ranked: from the first that `has_trace_id` on.
     #[inline]
     pub(crate) fn ranks_traced(&self, has_trace_id: bool) -> bool {
-        let CallCells::Timed { is_traced, .. } = &self.0.source else {
+        let Some(CallCells::Timed { is_traced, .. }) = self.0.source() else {
             return false;
         };
         if has_trace_id && !is_traced.load(Relaxed) {
@@ -79,7 +87,9 @@ impl Function {
     /// Shows a suspended call to the tests that capture this thread.
     #[cfg(feature = "testing")]
     pub(crate) fn offer_running(&self, ticket: Option<&'static crate::cell::tree::Ticket>) {
-        ticket.inspect(|ticket| crate::registry::capture::offer_suspended(|| self.0.id(), ticket));
+        ticket.inspect(|ticket| {
+            crate::registry::capture::offer_suspended(|| self.0.series()?.id(), ticket)
+        });
     }
 
     /// By which the call tree shows its calls in progress.
@@ -109,10 +119,10 @@ impl Function {
     #[cold]
     #[inline(never)]
     fn add_in_flight_slowly(&self, change: i64) {
-        if let CallCells::Timed {
+        if let Some(CallCells::Timed {
             in_flight: Some(in_flight),
             ..
-        } = &self.0.source
+        }) = self.0.source()
         {
             in_flight.add_slowly(change as u64);
         }
@@ -124,7 +134,7 @@ impl Function {
         let outcomes = Outcome::ALL.map(|each| (each == outcome).into());
         self.0
             .offer(|| Value::Calls(Calls::new(outcomes, None, None)));
-        if let CallCells::Counted(outcomes) = &self.0.source {
+        if let Some(CallCells::Counted(outcomes)) = self.0.source() {
             outcomes[outcome as usize].add_slowly(1);
         }
     }
@@ -134,7 +144,7 @@ impl Function {
     fn record_slowly(&self, call: Finished) {
         self.0
             .offer(|| call.to_calls(None).map_or(Value::Empty, Value::Calls));
-        if let CallCells::Timed { durations, .. } = &self.0.source {
+        if let Some(CallCells::Timed { durations, .. }) = self.0.source() {
             durations.record_call_slowly(call);
         }
     }
@@ -146,7 +156,7 @@ impl Function {
             call.to_calls(Some(details))
                 .map_or(Value::Empty, Value::Calls)
         });
-        if let CallCells::Timed { durations, .. } = &self.0.source {
+        if let Some(CallCells::Timed { durations, .. }) = self.0.source() {
             durations.record_slow_call(call, details);
         }
     }
@@ -179,8 +189,7 @@ impl CallCells {
         match self {
             Self::Counted(outcomes) => Addresses {
                 outcomes: outcomes.each_ref().map(SumCell::address),
-                durations: DistributionAddress::NOWHERE,
-                in_flight: SumAddress::NOWHERE,
+                ..Addresses::NOWHERE
             },
             Self::Timed {
                 durations,
@@ -226,6 +235,12 @@ impl Source for CallCells {
     fn shrink(&self) {
         if let Self::Timed { durations, .. } = self {
             durations.shrink();
+        }
+    }
+
+    fn reset(&self) {
+        if let Self::Timed { in_flight, .. } = self {
+            in_flight.iter().for_each(SumCell::clear);
         }
     }
 

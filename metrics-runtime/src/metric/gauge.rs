@@ -76,24 +76,25 @@ impl Gauge {
 
     /// The value now.
     pub fn get(&self) -> f64 {
-        self.0.source.value.get().as_f64()
+        (self.0.source()).map_or(0.0, |level| level.value.get().as_f64())
     }
 
     #[inline(always)]
     fn write(&self, change: impl FnOnce(&LevelCell)) {
         if !OFF {
-            change(&self.0.source.value);
-            if !self.0.source.writes.try_add(1) {
-                self.count_write_slowly();
-            }
+            self.0.write(|level| {
+                change(&level.value);
+                if !level.writes.try_add(1) {
+                    self.count_write_slowly(level);
+                }
+            });
         }
     }
 
     #[cold]
-    fn count_write_slowly(&self) {
-        self.0
-            .offer(|| Value::Datum(self.0.source.value.get().into()));
-        self.0.source.writes.add_slowly(1);
+    fn count_write_slowly(&self, level: &Level) {
+        self.0.offer(|| Value::Datum(level.value.get().into()));
+        level.writes.add_slowly(1);
     }
 }
 
@@ -134,8 +135,10 @@ impl Assignable {
         if !OFF {
             let value = value.into();
             self.0.offer(|| Value::Datum(value.clone()));
-            *self.0.source.value.lock() = value;
-            self.0.source.writes.fetch_add(1, Relaxed);
+            self.0.write(|assigned| {
+                *assigned.value.lock() = value;
+                assigned.writes.fetch_add(1, Relaxed);
+            });
         }
     }
 }

@@ -22,7 +22,7 @@ use crate::registry::{Handle, Source};
 #[derive(Clone)]
 pub struct Histogram(Handle<Values>, DistributionAddress);
 
-recorder!(Histogram, Histogram, Values, |_| Values::new(), address);
+recorder!(Histogram, Histogram, Values, |_| Values::new(), address or DistributionAddress::NOWHERE);
 
 impl Histogram {
     /// Records one value.
@@ -73,7 +73,7 @@ impl Handle<Values> {
         self.offer(|| {
             Distribution::from_values(&mut [value]).map_or(Value::Empty, Value::Distribution)
         });
-        self.source.whole.record_slowly(value);
+        self.write(|values| values.whole.record_slowly(value));
     }
 }
 

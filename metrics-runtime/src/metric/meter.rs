@@ -25,7 +25,7 @@ use crate::registry::Handle;
 #[derive(Clone)]
 pub struct Meter(Handle<Count>, SumAddress);
 
-recorder!(Meter, Meter, Count, |_| Count::new(), address);
+recorder!(Meter, Meter, Count, |_| Count::new(), address or SumAddress::NOWHERE);
 
 impl Meter {
     /// Counts one event.

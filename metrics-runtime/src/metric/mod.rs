@@ -2,6 +2,7 @@
 
 mod counter;
 mod custom;
+mod first_use;
 mod float_histogram;
 mod function;
 mod gauge;
@@ -17,6 +18,7 @@ mod trends;
 
 pub use counter::Counter;
 pub use custom::CustomMetric;
+pub use first_use::FirstUse;
 pub use float_histogram::FloatHistogram;
 pub use function::Function;
 pub use gauge::{Assignable, Gauge, GaugeValue};
@@ -27,6 +29,8 @@ pub use signed::SignedCounter;
 pub use statics::Static;
 pub use stats::Stats;
 pub use timer::{Timer, TimerGuard};
+
+use std::sync::Arc;
 
 use crate::id::{Kind, Options, Spec};
 use crate::registry::{Group, Handle, LiveSeries, Problem, Source};
@@ -43,6 +47,12 @@ const OFF: bool = cfg!(metertree_off);
 pub trait Metric: Sized {
     /// The metric that `spec` names in `group`, created if it is new.
     fn create(group: &Group, spec: Spec) -> Self;
+
+    /// One that records nothing, made without allocating, for a global allocator's first use.
+    #[doc(hidden)]
+    fn __stand_in() -> Option<Self> {
+        None
+    }
 }
 
 /// A struct of metrics, usually derived.
@@ -64,13 +74,20 @@ impl<M: Recorder> FamilyMetric for M {}
 pub(crate) trait Recorder: Clone + Send + Sync + 'static {
     type Source: Source;
     const KIND: Kind;
+    /// It has no series; see [`FirstUse`].
+    const STAND_IN: &'static Self;
 
     fn source(options: &Options) -> Self::Source;
-    fn wrap(handle: Handle<Self::Source>) -> Self;
+    fn wrap(series: Arc<LiveSeries<Self::Source>>) -> Self;
     fn handle(&self) -> &Handle<Self::Source>;
 
+    /// For a handle that the library has made itself, and so knows to have one.
+    fn series(&self) -> &Arc<LiveSeries<Self::Source>> {
+        self.handle().series().expect("it is no stand-in")
+    }
+
     fn detached(options: &Options) -> Self {
-        Self::wrap(Handle::new(LiveSeries::new(Self::source(options))))
+        Self::wrap(LiveSeries::new(Self::source(options)))
     }
 
     fn registered(group: &Group, mut spec: Spec) -> Self {
@@ -84,17 +101,18 @@ pub(crate) trait Recorder: Clone + Send + Sync + 'static {
                     )
                 });
         }
-        let make = |descriptor: &std::sync::Arc<crate::id::Descriptor>| {
+        let make = |descriptor: &Arc<crate::id::Descriptor>| {
             LiveSeries::new(Self::source(descriptor.options()))
         };
-        Self::wrap(Handle::new(group.register(spec, Self::KIND, true, make)))
+        Self::wrap(group.register(spec, Self::KIND, true, make))
     }
 }
 
 /// Implements [`Recorder`], [`Metric`] and `Debug` for a struct that wraps a [`Handle`]. A second
-/// field can hold the cell's address, which saves the fast path a trip through the handle.
+/// field can hold the cell's address, which saves the fast path a trip through the handle; it comes
+/// with the address that a stand-in has.
 macro_rules! recorder {
-    ($name:ident, $kind:ident, $source:ty, $make:expr $(, $address:ident)?) => {
+    ($name:ident, $kind:ident, $source:ty, $make:expr $(, $address:ident or $nowhere:expr)?) => {
         impl std::fmt::Debug for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.debug_tuple(stringify!($name)).field(&self.0).finish()
@@ -104,14 +122,15 @@ macro_rules! recorder {
         impl $crate::metric::Recorder for $name {
             type Source = $source;
             const KIND: $crate::id::Kind = $crate::id::Kind::$kind;
+            const STAND_IN: &'static Self = &Self($crate::registry::Handle::NONE $(, $nowhere)?);
 
             fn source(options: &$crate::id::Options) -> $source {
                 $make(options)
             }
 
-            fn wrap(handle: $crate::registry::Handle<$source>) -> Self {
-                $(let $address = handle.source.$address();)?
-                Self(handle $(, $address)?)
+            fn wrap(series: std::sync::Arc<$crate::registry::LiveSeries<$source>>) -> Self {
+                $(let $address = series.source.$address();)?
+                Self($crate::registry::Handle::new(series) $(, $address)?)
             }
 
             fn handle(&self) -> &$crate::registry::Handle<$source> {
@@ -122,6 +141,10 @@ macro_rules! recorder {
         impl $crate::metric::Metric for $name {
             fn create(group: &$crate::registry::Group, spec: $crate::id::Spec) -> Self {
                 $crate::metric::Recorder::registered(group, spec)
+            }
+
+            fn __stand_in() -> Option<Self> {
+                Some(<Self as $crate::metric::Recorder>::STAND_IN.clone())
             }
         }
     };

@@ -2,14 +2,15 @@
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use super::custom::Shares;
 use super::guarded::report_panic;
 use super::{Metric, OFF, Recorder};
 use crate::data::{Datum, Kind, Series};
 use crate::id::{Options, Spec};
-use crate::registry::{Group, Handle, ReaderKey, Reading, Source};
-use crate::sync::Lock;
+use crate::registry::{Group, Handle, LiveSeries, ReaderKey, Reading, Source};
+use crate::sync::{Lock, calling_out};
 
 /// Folds the inputs of one interval. `Default` is the state that each interval starts from.
 ///
@@ -80,16 +81,18 @@ impl<R: Reducer> Reduced<R> {
         if OFF {
             return;
         }
-        let mut state = self.0.source.0.lock();
-        let reduce = || {
-            state
-                .shares
-                .readers
-                .iter_mut()
-                .for_each(|reducer| reducer.get_or_insert_default().reduce(&input))
-        };
-        state.panicked |= catch_unwind(AssertUnwindSafe(reduce)).is_err();
-        state.writes += 1;
+        self.0.write(|reducers| {
+            let mut state = reducers.0.lock();
+            let reduce = || {
+                state
+                    .shares
+                    .readers
+                    .iter_mut()
+                    .for_each(|reducer| reducer.get_or_insert_default().reduce(&input))
+            };
+            state.panicked |= catch_unwind(AssertUnwindSafe(|| calling_out(reduce))).is_err();
+            state.writes += 1;
+        });
     }
 }
 
@@ -108,7 +111,7 @@ impl<R: Reducer> Source for Reducers<R> {
         let result = catch_unwind(AssertUnwindSafe(|| {
             state
                 .shares
-                .read(reading.reader, |reducer| reducer.result())
+                .read(reading.reader, |reducer| calling_out(|| reducer.result()))
         }));
         let panicked = std::mem::take(&mut state.panicked) || result.is_err();
         drop(state);
@@ -142,13 +145,14 @@ impl<R: Reducer> Source for Reducers<R> {
 impl<R: Reducer> Recorder for Reduced<R> {
     type Source = Reducers<R>;
     const KIND: Kind = Kind::Custom;
+    const STAND_IN: &'static Self = &Self(Handle::NONE);
 
     fn source(_: &Options) -> Reducers<R> {
         Reducers(Lock::default())
     }
 
-    fn wrap(handle: Handle<Reducers<R>>) -> Self {
-        Self(handle)
+    fn wrap(series: Arc<LiveSeries<Reducers<R>>>) -> Self {
+        Self(Handle::new(series))
     }
 
     fn handle(&self) -> &Handle<Reducers<R>> {
@@ -159,6 +163,10 @@ impl<R: Reducer> Recorder for Reduced<R> {
 impl<R: Reducer> Metric for Reduced<R> {
     fn create(group: &Group, spec: Spec) -> Self {
         Self::registered(group, spec)
+    }
+
+    fn __stand_in() -> Option<Self> {
+        Some(Self::STAND_IN.clone())
     }
 }
 

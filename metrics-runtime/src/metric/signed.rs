@@ -39,7 +39,7 @@ impl SignedCounter {
     /// Adds `amount`, which may be negative. The total wraps at 64 bits.
     #[inline]
     pub fn add(&self, amount: i64) {
-        if !OFF && !self.0.source.0.try_add(amount) {
+        if !OFF && !self.0.source().is_some_and(|it| it.0.try_add(amount)) {
             self.add_slowly(amount);
         }
     }
@@ -52,7 +52,7 @@ impl SignedCounter {
     #[cold]
     fn add_slowly(&self, amount: i64) {
         self.0.offer(|| Value::SignedCount(amount));
-        self.0.source.0.add_slowly(amount);
+        self.0.write(|balance| balance.0.add_slowly(amount));
     }
 }
 

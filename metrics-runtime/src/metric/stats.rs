@@ -31,7 +31,7 @@ impl Stats {
     /// Adds to both sums, as one step.
     #[inline]
     pub fn add(&self, value: i64, times: i64) {
-        if !OFF && !self.0.source.0.try_add(value, times) {
+        if !OFF && !self.0.source().is_some_and(|it| it.0.try_add(value, times)) {
             self.add_slowly(value, times);
         }
     }
@@ -55,7 +55,7 @@ impl Stats {
     #[cold]
     fn add_slowly(&self, sum: i64, times: i64) {
         self.0.offer(|| Value::Tally(Tally { sum, times }));
-        self.0.source.0.add_slowly(sum, times);
+        self.0.write(|sums| sums.0.add_slowly(sum, times));
     }
 }
 

@@ -34,7 +34,7 @@ recorder!(
         Stopwatch::get();
         Values::new()
     },
-    address
+    address or DistributionAddress::NOWHERE
 );
 
 impl Timer {

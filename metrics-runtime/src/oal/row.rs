@@ -12,6 +12,7 @@ use super::entity::{self, End, Scope};
 use super::field::{Flag, Integer, NullableLabel, Number, Text};
 use super::samples::Samples;
 use super::stream::{EntitySeries, Metric, Stream};
+use crate::cell::count_dropped_event;
 use crate::registry::Problem;
 
 const BAD_CAST: Problem = Problem::new("oal_cast");
@@ -96,8 +97,17 @@ impl<R> fmt::Debug for Feed<R> {
     label = "not in any `from(..)`"
 )]
 pub trait Feeds<R> {
-    /// The statements on that source.
-    fn feed(&self) -> &Feed<R>;
+    /// The statements on that source, which a stand-in lacks.
+    fn feed(&self) -> Option<&Feed<R>>;
+
+    /// Without statements, the event counts as dropped.
+    #[inline]
+    fn dispatch<S: Source<Rules = R>>(&self, event: &S)
+    where
+        R: Copy,
+    {
+        (self.feed()).map_or_else(count_dropped_event, |feed| feed.dispatch(event));
+    }
 }
 
 /// Every block's statements on one source, as a list that only grows and is read without a lock.

@@ -30,6 +30,7 @@ extern "C" fn in_parent() {
 }
 
 extern "C" fn in_child() {
+    cell::tree::disown_running_calls();
     fork::resume_in_child();
     cell::force_slow_path();
 }

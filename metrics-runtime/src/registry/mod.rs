@@ -8,6 +8,7 @@ pub(crate) mod capture;
 mod carry;
 mod fork;
 mod group;
+mod handle;
 mod inbox;
 mod paths;
 mod per_reader;
@@ -23,6 +24,7 @@ mod totals;
 
 pub(crate) use group::Entry;
 pub use group::Group;
+pub(crate) use handle::Handle;
 #[cfg(feature = "report")]
 pub(crate) use inbox::Bookmark;
 #[cfg(feature = "report")]
@@ -30,7 +32,7 @@ pub(crate) use paths::paths_id;
 pub(crate) use per_reader::PerReader;
 pub(crate) use problem::Problem;
 pub use reader::Reader;
-pub(crate) use series::{Handle, LiveSeries};
+pub(crate) use series::LiveSeries;
 pub use shared::Registry;
 pub(crate) use shared::{Maintenance, WeakRegistry};
 pub(crate) use source::{ReaderKey, Reading, Source};

@@ -17,7 +17,6 @@ pub(super) fn origin() -> PathCursor {
 }
 
 pub(super) fn forget_parent() {
-    tree::hide_running_calls();
     ORIGIN.lock().advance(&Running::default());
 }
 

@@ -1,6 +1,5 @@
 //! A series while it records: a source, and what each reader has yet to see of it.
 
-use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -16,7 +15,7 @@ use crate::window::History;
 /// It has an identity only between `Registry::attach` and `Registry::retire`, and may get another.
 pub(crate) struct LiveSeries<S: ?Sized = dyn Source> {
     state: Lock<Collected>,
-    handles: AtomicU32,
+    pub(super) handles: AtomicU32,
     /// Its index in the registry's list, guarded by that list's lock.
     pub(super) position: AtomicU32,
     pub(crate) source: S,
@@ -65,7 +64,7 @@ impl<S: Source + ?Sized> LiveSeries<S> {
         self.state.lock().id.clone()
     }
 
-    /// How many [`Handle`]s there are. All writes through the dropped ones are visible.
+    /// How many [`Handle`](super::Handle)s there are. All writes through the dropped ones are visible.
     pub(crate) fn handles(&self) -> u32 {
         self.handles.load(Ordering::Acquire)
     }
@@ -217,7 +216,10 @@ impl<S: Source + ?Sized> LiveSeries<S> {
     /// Forgets its events, but not a level. Readers of a custom kind must be admitted again.
     pub(super) fn restart(&self, clock: &Clock) {
         let mut state = self.state.lock();
-        let is_level = |id: &SeriesId| matches!(id.kind(), Kind::Gauge | Kind::SignedCounter);
+        let is_level = |id: &SeriesId| {
+            matches!(id.kind(), Kind::Gauge | Kind::SignedCounter)
+                && !id.options().is_work_in_progress
+        };
         let Some(id) = state.id.clone().filter(|id| !is_level(id)) else {
             return;
         };
@@ -369,58 +371,5 @@ impl Collected {
             trends: self.trends(now).map(Box::new),
             removed: false,
         })
-    }
-}
-
-/// A way to record into a series. Families count these, to know when a series may go.
-pub(crate) struct Handle<S>(Arc<LiveSeries<S>>);
-
-impl<S> Handle<S> {
-    pub(crate) fn new(series: Arc<LiveSeries<S>>) -> Self {
-        series.handles.fetch_add(1, Ordering::Relaxed);
-        Self(series)
-    }
-}
-
-impl<S: Source> Handle<S> {
-    pub(crate) fn series(&self) -> Arc<LiveSeries> {
-        self.0.clone()
-    }
-
-    /// Shows an event that is about to be recorded to the tests that capture this thread.
-    #[inline(always)]
-    pub(crate) fn offer(&self, _event: impl FnOnce() -> Value) {
-        #[cfg(feature = "testing")]
-        super::capture::offer(|| Some((self.id()?, _event())));
-    }
-}
-
-impl<S> Deref for Handle<S> {
-    type Target = LiveSeries<S>;
-
-    #[inline(always)]
-    fn deref(&self) -> &LiveSeries<S> {
-        &self.0
-    }
-}
-
-impl<S> Clone for Handle<S> {
-    fn clone(&self) -> Self {
-        Self::new(self.0.clone())
-    }
-}
-
-impl<S> Drop for Handle<S> {
-    fn drop(&mut self) {
-        self.0.handles.fetch_sub(1, Ordering::Release);
-    }
-}
-
-impl<S: Source> std::fmt::Debug for Handle<S> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.id() {
-            Some(id) => write!(f, "{id}"),
-            None => f.write_str("unregistered"),
-        }
     }
 }

@@ -80,6 +80,6 @@ pub(crate) trait Source: Send + Sync + 'static {
     /// That reader is gone.
     fn forget(&self, _reader: ReaderKey) {}
 
-    /// Starts afresh, before a family uses the source for another key.
+    /// Starts afresh, in a forked child or before a family uses the source for another key.
     fn reset(&self) {}
 }

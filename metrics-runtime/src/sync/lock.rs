@@ -11,12 +11,33 @@ use super::fork::ForkGuard;
 
 thread_local! {
     static DEPTH: Cell<u32> = const { Cell::new(0) };
+    /// The depth at which the library last called a user's code on purpose.
+    static CALLED_OUT_AT: Cell<u32> = const { Cell::new(0) };
 }
 
 /// Whether this thread holds one of the library's locks or is on one of its slow paths.
 #[inline]
 pub(crate) fn is_reentrant() -> bool {
     DEPTH.get() > 0
+}
+
+/// The same, except in the code that [`calling_out`] runs.
+pub(crate) fn is_in_library() -> bool {
+    DEPTH.get() > CALLED_OUT_AT.get()
+}
+
+/// Runs a user's code under a lock that registering a metric does not need.
+pub(crate) fn calling_out<T>(code: impl FnOnce() -> T) -> T {
+    struct Restore(u32);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            CALLED_OUT_AT.set(self.0);
+        }
+    }
+
+    let _restore = Restore(CALLED_OUT_AT.replace(DEPTH.get()));
+    code()
 }
 
 /// Makes [`is_reentrant`] true on this thread while it lives.

@@ -7,6 +7,6 @@ pub(crate) mod modelled;
 mod reader_lock;
 mod segments;
 
-pub(crate) use lock::{Guard, Lock, ReentryGuard, is_reentrant};
+pub(crate) use lock::{Guard, Lock, ReentryGuard, calling_out, is_in_library, is_reentrant};
 pub(crate) use reader_lock::ReaderLock;
 pub(crate) use segments::Segments;

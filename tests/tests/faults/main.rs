@@ -3,6 +3,7 @@
 //! A test that measures memory runs alone, where no other uses any or has left storage for reuse.
 //! Full disks, unread pipes and failing reporters are tested with the reports and the pipeline.
 
+mod first_use;
 mod floods;
 mod memory;
 mod odd_places;

@@ -212,3 +212,34 @@ fn a_layers_entities_keep_their_place_while_idle_ones_make_way() {
     let kept = "endpoint_sla{service=shop,endpoint=GET:/kept} 5000";
     assert!(readings(&registry, "endpoint_sla").contains(&kept.into()));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_forked_child_has_only_its_own_requests_in_progress() {
+    use metertree_tests::process::{alone, fork};
+
+    alone(|| {
+        let registry = Registry::new();
+        let short = MetricsLayer::server("shop").registry(registry.clone());
+        let shop = shop(&registry).layer(short);
+        let begin = || {
+            let mut stuck = shop.clone().oneshot(request("GET", "/stuck"));
+            assert!((&mut stuck).now_or_never().is_none());
+            stuck
+        };
+        let assert_in_progress = |requests| {
+            let counted = "http.server.active_requests{http.request.method=GET}";
+            assert_eq!(active(&registry), [format!("{counted} {requests}")]);
+            let short = crate::readings(&registry, "in_flight");
+            assert_eq!(short, [format!("http.server.in_flight {requests}")]);
+        };
+        let mut inherited = vec![begin(), begin(), begin()];
+        let status = fork(|| {
+            let _own = begin();
+            inherited.pop();
+            assert_in_progress(1);
+        });
+        assert!(status.success());
+        assert_in_progress(3);
+    });
+}

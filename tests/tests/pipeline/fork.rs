@@ -1,6 +1,7 @@
 //! Children of `fork` without `exec`.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::{Context, Waker};
 use std::time::Duration;
 
 use metertree::report::{Batch, Reporter};
@@ -56,6 +57,40 @@ fn a_child_forgets_events_but_keeps_levels() {
             assert!(seen.get("gone").is_none());
         });
         assert!(status.success());
+    });
+}
+
+#[test]
+fn a_child_has_only_its_own_calls_in_flight() {
+    #[metertree::metered(name = "job")]
+    async fn job() {
+        std::future::pending().await
+    }
+
+    let begin = || {
+        let mut call = Box::pin(job());
+        let context = &mut Context::from_waker(Waker::noop());
+        assert!(call.as_mut().poll(context).is_pending());
+        call
+    };
+    let in_flight = || {
+        let snapshot = metertree::snapshot();
+        let calls = snapshot.get("job").unwrap().total().calls().unwrap();
+        (calls.in_flight().unwrap(), calls.oldest().is_some())
+    };
+    alone(|| {
+        let mut inherited = vec![begin(), begin(), begin()];
+        let status = fork(|| {
+            inherited.pop();
+            assert_eq!(in_flight(), (0, false));
+            let own = begin();
+            inherited.pop();
+            assert_eq!(in_flight(), (1, true));
+            drop(own);
+            assert_eq!(in_flight(), (0, false));
+        });
+        assert!(status.success());
+        assert_eq!(in_flight(), (3, true));
     });
 }
 

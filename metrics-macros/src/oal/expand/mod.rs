@@ -60,6 +60,7 @@ fn dispatcher(header: &Header, block: &Block) -> TokenStream {
         .map(|(source, _)| quote!(fn(&#source, &#runtime::Row<'_>)))
         .collect();
     let indices = (0..sources.len()).map(Index::from);
+    let none = sources.iter().map(|_| quote!(::core::option::Option::None));
     let streams = sources
         .iter()
         .enumerate()
@@ -86,7 +87,7 @@ fn dispatcher(header: &Header, block: &Block) -> TokenStream {
         #(#attributes)*
         #[derive(::core::clone::Clone, ::core::fmt::Debug)]
         #[allow(elided_lifetimes_in_paths, dead_code, clippy::type_complexity)]
-        #visibility struct #name(#(#runtime::Feed<#rules>),*);
+        #visibility struct #name(#(::core::option::Option<#runtime::Feed<#rules>>),*);
 
         #[allow(elided_lifetimes_in_paths, dead_code, clippy::all, clippy::pedantic)]
         impl #name {
@@ -96,13 +97,16 @@ fn dispatcher(header: &Header, block: &Block) -> TokenStream {
             /// Declares these statements in `registry`. Doing so again gives the same metrics.
             #visibility fn register(__registry: &#krate::Registry) -> Self {
                 #runtime::disable(__registry, &[#(#disabled),*]);
-                Self(#(#streams),*)
+                Self(#(::core::option::Option::Some(#streams)),*)
             }
 
             /// These statements in the global registry, declared on first use.
             #visibility fn global() -> &'static Self {
-                static __GLOBAL: ::std::sync::OnceLock<#name> = ::std::sync::OnceLock::new();
-                __GLOBAL.get_or_init(|| Self::register(#krate::Registry::global()))
+                static __GLOBAL: #krate::__private::FirstUse<#name> = #krate::__private::FirstUse::new();
+                __GLOBAL.get(
+                    || Self::register(#krate::Registry::global()),
+                    || ::core::option::Option::Some(Self(#(#none),*)),
+                )
             }
 
             /// Feeds `event` to every statement on its source.
@@ -111,7 +115,7 @@ fn dispatcher(header: &Header, block: &Block) -> TokenStream {
             where
                 Self: #runtime::Feeds<__Event::Rules>,
             {
-                #runtime::Feeds::feed(self).dispatch(event);
+                #runtime::Feeds::dispatch(self, event);
             }
         }
 
@@ -120,8 +124,8 @@ fn dispatcher(header: &Header, block: &Block) -> TokenStream {
             #[automatically_derived]
             impl #runtime::Feeds<#rules> for #name {
                 #[inline]
-                fn feed(&self) -> &#runtime::Feed<#rules> {
-                    &self.#indices
+                fn feed(&self) -> ::core::option::Option<&#runtime::Feed<#rules>> {
+                    self.#indices.as_ref()
                 }
             }
         )*

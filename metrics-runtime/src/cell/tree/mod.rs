@@ -23,6 +23,6 @@ pub(crate) use listing::SeriesKey;
 pub(super) use node::{Edges, add_postponed};
 pub(crate) use node::{Node, Totals};
 pub(crate) use path::{MAX_DEPTH, MAX_PATHS, Name, Path, paths_overflowed};
-pub(crate) use survey::{PathCursor, Running, hide_running_calls};
+pub(crate) use survey::{PathCursor, Running, disown_running_calls, is_inherited};
 pub(super) use ticket::Pool;
 pub(crate) use ticket::{Listed, MAX_TICKETS, Ticket, tickets_ran_out};

@@ -15,14 +15,20 @@ fn nodes() -> impl Iterator<Item = &'static Node> {
     TABLES.iter().flat_map(|table| table.nodes.iter())
 }
 
-/// Calls that began up to this stamp are not shown.
-static HIDDEN_UP_TO: AtomicU64 = AtomicU64::new(0);
+/// The stamp at which this process was forked, or zero.
+static FORKED_AT: AtomicU64 = AtomicU64::new(0);
 
-/// For a forked child, in which the calls of its parent's other threads will never end.
-pub(crate) fn hide_running_calls() {
+/// For a forked child, in which most of its parent's calls will never end.
+pub(crate) fn disown_running_calls() {
     if nodes().next().is_some() {
-        HIDDEN_UP_TO.store(Stopwatch::get().start(), Relaxed);
+        FORKED_AT.store(Stopwatch::get().start(), Relaxed);
     }
+}
+
+/// Whether a call that began at this stamp did so in a parent process.
+#[inline(always)]
+pub(crate) fn is_inherited(since: u64) -> bool {
+    since < FORKED_AT.load(Relaxed)
 }
 
 /// The calls that were in progress at about one moment.
@@ -48,7 +54,7 @@ impl Running {
         });
         let tickets = TABLES.iter().flat_map(|table| table.tickets.tickets());
         let all = on_threads.chain(tickets.filter_map(|ticket| ticket.listed()));
-        Self::of(all.filter(|call| call.since > HIDDEN_UP_TO.load(Relaxed)))
+        Self::of(all.filter(|call| !is_inherited(call.since)))
     }
 
     pub(crate) fn of(calls: impl Iterator<Item = Listed>) -> Self {

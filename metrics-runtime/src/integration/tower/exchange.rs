@@ -12,6 +12,7 @@ use super::endpoint::Endpoint;
 use crate::data::{Outcome, TraceId};
 use crate::instrument::Request;
 use crate::integration::calls::GrpcStatus;
+use crate::sync::fork;
 
 static GRPC_STATUS: HeaderName = HeaderName::from_static("grpc-status");
 static TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
@@ -22,6 +23,8 @@ pub(super) struct Exchange {
     call: Request,
     /// What the request will have come to if it is dropped now.
     ending: Ending,
+    /// Tells the process in which it counts as active from a forked child.
+    generation: u32,
 }
 
 pub(super) struct Ending {
@@ -33,10 +36,13 @@ pub(super) struct Ending {
 impl Exchange {
     #[inline]
     pub(super) fn begin(endpoint: Arc<Endpoint>, headers: &HeaderMap) -> Self {
+        // A gauge is written before its thread finds out that it is in a forked child.
+        fork::before_recording();
         endpoint.active.add(1);
         Self {
             call: Request::new(endpoint.node, endpoint.running.get(), trace_id(headers)),
             endpoint,
+            generation: fork::generation(),
             ending: Ending {
                 outcome: Outcome::Cancelled,
                 status: None,
@@ -139,7 +145,9 @@ impl Drop for Exchange {
     fn drop(&mut self) {
         let (endpoint, ending) = (&*self.endpoint, &self.ending);
         let nanos = endpoint.with_series(ending, |series| self.call.finish(series, ending.outcome));
-        endpoint.active.add(-1);
+        if self.generation == fork::generation() {
+            endpoint.active.add(-1);
+        }
         endpoint.dispatch(ending, Duration::from_nanos(nanos));
     }
 }

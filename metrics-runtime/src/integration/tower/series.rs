@@ -79,15 +79,15 @@ impl Series {
             Side::Server => "http.server",
             Side::Client => "http.client",
         });
-        let active = |keys| {
-            with_keys(
-                Spec::new("active_requests").help("HTTP requests in progress."),
-                keys,
-            )
+        let level = |name, help| {
+            let mut spec = Spec::new(name).help(help);
+            spec.options.is_work_in_progress = true;
+            spec
         };
+        let active = |keys| with_keys(level("active_requests", "HTTP requests in progress."), keys);
         let duration = |keys| with_keys(duration_spec(), keys);
         let requests = |keys: &[&str]| requests_spec().labels(keys);
-        let in_flight = Spec::new("in_flight").help("HTTP requests without a response yet.");
+        let in_flight = level("in_flight", "HTTP requests without a response yet.");
         let families = match (names, side) {
             (Names::Conventional, Side::Server) => Families::HttpServer(
                 group.metric(duration(&[METHOD, ROUTE, STATUS, ERROR])),
