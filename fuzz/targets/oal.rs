@@ -5,6 +5,7 @@
 
 #[path = "../../metrics-macros/src"]
 mod macros {
+    pub(crate) mod case;
     pub(crate) mod entries;
     pub(crate) mod errors;
     pub(crate) mod fragments;
