@@ -56,7 +56,8 @@ pub(crate) fn nearest<'a>(
 
 /// The end of an error message that offers the nearest spelling; empty if there is none.
 pub(crate) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(word, candidates).map_or_else(String::new, |near| format!("; did you mean `{near}`?"))
+    let offer = |near| format!("; did you mean {}?", quoted(near));
+    nearest(word, candidates).map_or_else(String::new, offer)
 }
 
 #[cfg(test)]

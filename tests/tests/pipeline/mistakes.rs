@@ -117,6 +117,12 @@ fn text_from_the_file_cannot_break_the_message() {
 }
 
 #[test]
+fn nor_can_a_name_that_is_offered_as_the_right_spelling() {
+    let message = message("metrics.reporters: ab\n\"metrics.reporter.a\\n.type\": log");
+    assert!(message.ends_with(r"did you mean `a\n`?"), "{message}");
+}
+
+#[test]
 fn a_file_that_cannot_be_opened_for_writing_is_placed_in_the_configuration() {
     let blocker = tempfile::NamedTempFile::new().unwrap();
     let path = blocker.path().join("m.log");
