@@ -1,9 +1,9 @@
 //! From the arguments to files, and from a file to its lines.
 
-use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::{fmt, mem};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
@@ -89,7 +89,8 @@ impl Source {
             .strip_bom(true)
             .build(bytes);
         Ok(Lines {
-            text: Box::new(BufReader::with_capacity(BUFFER_BYTES, text)),
+            text: BufReader::with_capacity(BUFFER_BYTES, Box::new(text)),
+            lent: 0,
             line: Vec::new(),
             is_gzip,
         })
@@ -107,7 +108,10 @@ impl fmt::Display for Source {
 }
 
 pub(super) struct Lines {
-    text: Box<dyn BufRead>,
+    text: BufReader<Box<dyn Read>>,
+    /// How much of its buffer the last line was.
+    lent: usize,
+    /// A line that did not lie whole in the buffer.
     line: Vec<u8>,
     pub(super) is_gzip: bool,
 }
@@ -119,6 +123,11 @@ pub(super) enum Line<'a> {
 
 impl Lines {
     pub(super) fn next(&mut self) -> io::Result<Option<Line<'_>>> {
+        self.text.consume(mem::take(&mut self.lent));
+        if let Some(end) = memchr::memchr(b'\n', self.text.buffer()) {
+            self.lent = end + 1;
+            return Ok(Some(Line::Whole(&self.text.buffer()[..=end])));
+        }
         self.line.clear();
         let mut bounded = self.text.by_ref().take(MAX_LINE_BYTES + 1);
         let bytes = bounded.read_until(b'\n', &mut self.line)? as u64;

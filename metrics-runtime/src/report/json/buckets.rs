@@ -49,35 +49,32 @@ pub(super) fn decode(text: &str) -> Option<Vec<(u16, u64)>> {
     let mut buckets = Vec::with_capacity(text.len().min(end));
     let (mut index, mut count) = (0_usize, 0_u64);
     let mut bytes = text.bytes();
-    let mut starts_run = true;
-    while let Some(first) = bytes.next() {
-        if first == b',' && !starts_run {
-            starts_run = true;
-            continue;
+    let mut first = b',';
+    loop {
+        if first == b',' {
+            let gap = number(bytes.next()?, &mut bytes)?;
+            index = index.saturating_add(gap.try_into().ok()?);
+            first = bytes.next()?;
         }
-        let (size, is_negative) = number(first, &mut bytes)?;
-        if starts_run {
-            index = index.checked_add(size.try_into().ok().filter(|_| !is_negative)?)?;
-            starts_run = false;
-            continue;
-        }
-        // Without a branch on the sign, which no processor can predict.
-        let sign = u64::from(is_negative).wrapping_neg();
-        let next = count.wrapping_add((size ^ sign).wrapping_sub(sign));
-        if ((next < count) != is_negative) | (next == 0) | (index >= end) {
+        count = (i128::from(count) + number(first, &mut bytes)?)
+            .try_into()
+            .ok()?;
+        if count == 0 || index >= end {
             return None;
         }
-        count = next;
         buckets.push((index as u16, count));
         index += 1;
+        match bytes.next() {
+            Some(next) => first = next,
+            None => return Some(buckets),
+        }
     }
-    (!starts_run).then_some(buckets)
 }
 
-/// The size of the number that begins with the digit `first`, and whether it is negative.
+/// The number that begins with the digit `first`.
 #[cfg(feature = "read")]
-#[inline]
-fn number(first: u8, rest: &mut impl Iterator<Item = u8>) -> Option<(u64, bool)> {
+#[inline(always)]
+fn number(first: u8, rest: &mut impl Iterator<Item = u8>) -> Option<i128> {
     const INVALID: u8 = u8::MAX;
     const VALUES: [u8; 256] = {
         let (mut values, mut at) = ([INVALID; 256], 0);
@@ -89,7 +86,8 @@ fn number(first: u8, rest: &mut impl Iterator<Item = u8>) -> Option<(u64, bool)>
     };
 
     let mut digit = VALUES[usize::from(first)];
-    let is_negative = digit & 1 == 1;
+    // All ones if it is negative. That needs no branch, which no processor could predict.
+    let sign = -i128::from(digit & 1);
     let (mut size, mut shift) = (u64::from(digit % MORE) >> 1, BITS - 1);
     while digit >= MORE {
         if digit == INVALID || shift >= u64::BITS {
@@ -99,7 +97,7 @@ fn number(first: u8, rest: &mut impl Iterator<Item = u8>) -> Option<(u64, bool)>
         size |= u64::from(digit % MORE) << shift;
         shift += BITS;
     }
-    Some((size, is_negative))
+    Some((i128::from(size) ^ sign) - sign)
 }
 
 #[cfg(all(test, feature = "read"))]

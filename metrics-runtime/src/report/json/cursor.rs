@@ -34,6 +34,7 @@ impl<'a> Cursor<'a> {
         self.at
     }
 
+    #[inline]
     fn rest(&self) -> &'a [u8] {
         &self.text.as_bytes()[self.at..]
     }
@@ -51,7 +52,8 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     fn eat(&mut self, byte: u8) -> bool {
-        let is_next = self.peek() == Some(byte);
+        // A reporter writes no white space.
+        let is_next = self.text.as_bytes().get(self.at) == Some(&byte) || self.peek() == Some(byte);
         self.at += usize::from(is_next);
         is_next
     }
@@ -103,12 +105,11 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub(super) fn string(&mut self) -> Result<Cow<'a, str>> {
-        if self.peek() == Some(b'"') {
-            let start = self.at + 1;
-            let end = start + plain_length(&self.text.as_bytes()[start..]);
-            if self.text.as_bytes().get(end) == Some(&b'"') {
-                self.at = end + 1;
-                return Ok(Cow::Borrowed(&self.text[start..end]));
+        if let [b'"', rest @ ..] = self.rest() {
+            let (start, length) = (self.at + 1, plain_length(rest));
+            if rest.get(length) == Some(&b'"') {
+                self.at = start + length + 1;
+                return Ok(Cow::Borrowed(&self.text[start..start + length]));
             }
         }
         self.with_serde::<String>().map(Cow::Owned)
@@ -117,7 +118,6 @@ impl<'a> Cursor<'a> {
     /// An integer stays exact beyond 64 bits.
     #[inline(always)]
     pub(super) fn number(&mut self) -> Result<Number> {
-        self.peek();
         let (rest, mut digits, mut value) = (self.rest(), 0, 0_u64);
         while let Some(digit @ b'0'..=b'9') = rest.get(digits) {
             value = value.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
@@ -132,6 +132,7 @@ impl<'a> Cursor<'a> {
 
     /// It may be in quotes, as `format: fields` writes an integer beyond 64 bits.
     fn other_number(&mut self) -> Result<Number> {
+        self.peek();
         let is_part = |byte: &&u8| is_in_number(**byte) || **byte == b'"';
         let length = self.rest().iter().take_while(is_part).count();
         let text = &self.text[self.at..self.at + length];
@@ -218,14 +219,9 @@ fn is_in_number(byte: u8) -> bool {
 fn as_reporters_write(text: &[u8]) -> Option<Timestamp> {
     const FORM: &[u8; 24] = b"0000-00-00T00:00:00.000Z";
     let text: &[u8; 24] = text.try_into().ok()?;
-    let fits = |(byte, form): (&u8, &u8)| {
-        if *form == b'0' {
-            byte.is_ascii_digit()
-        } else {
-            byte == form
-        }
-    };
-    text.iter().zip(FORM).all(fits).then_some(())?;
+    let fits = |(byte, form): (&u8, &u8)| byte.wrapping_sub(*form) <= 9 * u8::from(*form == b'0');
+    // Without a branch, all bytes are checked at once.
+    (text.iter().zip(FORM).map(fits).fold(true, |a, b| a & b)).then_some(())?;
     let two = |at: usize| ((text[at] - b'0') * 10 + (text[at + 1] - b'0')) as i8;
     let year = i16::from(two(0)) * 100 + i16::from(two(2));
     let millis = i32::from(two(20)) * 10 + i32::from(text[22] - b'0');
