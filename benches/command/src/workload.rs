@@ -1,5 +1,5 @@
-//! `workload PATH FUNCTION` handles requests for a second, with a fifth more work in that function:
-//! `price`, `render`, `checkout`, or `none`.
+//! `workload PATH` handles requests for a second. A build with `SLOWER=price`, `render` or
+//! `checkout` in its environment has a fifth more work in that function.
 
 use std::collections::BTreeSet;
 use std::env;
@@ -10,18 +10,19 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use metertree::{ReporterConfig, timed};
 
-/// How many sixths of its input each function works on.
-struct Sixths {
-    price: usize,
-    render: usize,
-    checkout: usize,
+/// How much of its input a function works on.
+fn share(function: &str, input: usize) -> usize {
+    match option_env!("SLOWER") {
+        Some(slower) if slower == function => input,
+        _ => input * 5 / 6,
+    }
 }
 
 #[timed]
-fn request(random: &mut Rng, sixths: &Sixths) {
+fn request(random: &mut Rng) {
     let words = parse(random);
-    checkout(&words, sixths);
-    black_box(render(&words[..words.len() * sixths.render / 6]));
+    checkout(&words);
+    black_box(render(&words));
 }
 
 #[timed]
@@ -34,37 +35,28 @@ fn parse(random: &mut Rng) -> Vec<u64> {
 }
 
 #[timed]
-fn checkout(words: &[u64], sixths: &Sixths) {
-    black_box(
-        words[..words.len() * sixths.checkout / 6]
-            .iter()
-            .collect::<BTreeSet<_>>(),
-    );
-    black_box(price(4000 * sixths.price as u64));
+fn checkout(words: &[u64]) {
+    let words = &words[..share("checkout", words.len())];
+    black_box(words.iter().collect::<BTreeSet<_>>());
+    black_box(price(black_box(24_000)));
 }
 
 #[timed]
-fn price(items: u64) -> u64 {
-    (0..items).fold(1, |hash, item| {
+fn price(items: usize) -> u64 {
+    (0..share("price", items) as u64).fold(1, |hash, item| {
         (hash ^ item).wrapping_mul(0x100_0000_01b3).rotate_left(5)
     })
 }
 
 #[timed]
 fn render(words: &[u64]) -> String {
+    let words = &words[..share("render", words.len())];
     words.iter().map(u64::to_string).collect()
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let [_, path, slower] = &env::args().collect::<Vec<_>>()[..] else {
-        return Err("usage: workload PATH FUNCTION".into());
-    };
-    let [price, render, checkout] =
-        ["price", "render", "checkout"].map(|name| if name == slower { 6 } else { 5 });
-    let sixths = Sixths {
-        price,
-        render,
-        checkout,
+    let [_, path] = &env::args().collect::<Vec<_>>()[..] else {
+        return Err("usage: workload PATH".into());
     };
     let reporter = ReporterConfig::new("file", "log").interval(Duration::from_millis(50));
     let _reporting = metertree::builder()
@@ -72,7 +64,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .start()?;
     let (mut random, start) = (Rng::new(), Instant::now());
     while start.elapsed() < Duration::from_secs(1) {
-        request(&mut random, &sixths);
+        request(&mut random);
     }
     Ok(())
 }
