@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::time::SystemTime;
 
-use super::sample::{Sample, Spread};
+use super::sample::{Interval, Sample, Spread};
 
 /// With fewer other functions, one that really changed would move their median.
 const MIN_OTHERS: usize = 3;
@@ -22,6 +22,9 @@ const MAX_SLOPE: f64 = 2.0;
 #[derive(Default)]
 pub(super) struct MachineSpeed([HashMap<SystemTime, Vec<f64>>; 2]);
 
+/// One function's own time in each interval of the two runs.
+type Times = [Vec<(SystemTime, f64)>; 2];
+
 /// One function in one interval.
 struct Point {
     /// How much slower than usual the other functions were.
@@ -34,11 +37,12 @@ impl MachineSpeed {
     pub(super) fn new<'a>(functions: impl Iterator<Item = [&'a Sample; 2]>) -> Self {
         let mut speed = Self::default();
         for samples in functions {
-            let Some(usual) = usual(samples) else {
+            let times = typical_times(samples);
+            let Some(usual) = usual(&times) else {
                 continue;
             };
-            for (run, sample) in speed.0.iter_mut().zip(samples) {
-                for (end, own) in times(sample) {
+            for (run, times) in speed.0.iter_mut().zip(times) {
+                for (end, own) in times {
                     run.entry(end).or_default().push(own - usual);
                 }
             }
@@ -53,13 +57,14 @@ impl MachineSpeed {
     /// None if the runs say too little, or never ran at the same speed: everything may have
     /// become slower then, which must not be evened out.
     pub(super) fn even_out(&self, samples: [&Sample; 2]) -> Option<[Spread; 2]> {
-        let usual = usual(samples)?;
+        let times = typical_times(samples);
+        let usual = usual(&times)?;
         let runs = [0, 1].map(|run| {
-            let point = |(end, own)| {
+            let point = |&(end, own)| {
                 let others = median_without(self.0[run].get(&end)?, own - usual)?;
                 Some(Point { others, own })
             };
-            times(samples[run]).filter_map(point).collect::<Vec<_>>()
+            times[run].iter().filter_map(point).collect::<Vec<_>>()
         });
         let reaches = |a: &[Point], b: &[Point]| {
             let slowest = a.iter().map(|point| point.others).fold(f64::MIN, f64::max);
@@ -82,15 +87,26 @@ impl MachineSpeed {
     }
 }
 
-fn times(sample: &Sample) -> impl Iterator<Item = (SystemTime, f64)> {
-    let busy = sample.kept().filter(|at| at.calls >= MIN_CALLS_IN_INTERVAL);
-    busy.filter_map(|at| Some((at.end, at.own?.max(1.0).ln())))
+/// The median call where that is the function's own time, since a call that lost the processor says
+/// nothing of the machine's speed. Otherwise the mean.
+fn typical_times(samples: [&Sample; 2]) -> Times {
+    let has_medians =
+        |run: &&Sample| run.is_leaf() && run.kept().all(|at| at.median_call.is_some());
+    let by_median = samples.iter().all(has_medians);
+    let typical = |at: &Interval| {
+        at.own
+            .map(|own| at.median_call.filter(|_| by_median).unwrap_or(own))
+    };
+    samples.map(|sample| {
+        let busy = sample.kept().filter(|at| at.calls >= MIN_CALLS_IN_INTERVAL);
+        busy.filter_map(|at| Some((at.end, typical(at)?.max(1.0).ln())))
+            .collect()
+    })
 }
 
 /// A function's median time over both runs.
-fn usual(samples: [&Sample; 2]) -> Option<f64> {
-    let all = samples.into_iter().flat_map(times);
-    let mut all: Vec<_> = all.map(|(_, own)| own).collect();
+fn usual(times: &Times) -> Option<f64> {
+    let mut all: Vec<_> = times.iter().flatten().map(|&(_, own)| own).collect();
     all.sort_by(f64::total_cmp);
     all.get(all.len() / 2).copied()
 }

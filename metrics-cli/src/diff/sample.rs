@@ -10,6 +10,8 @@ const BELOW_SPREAD: f64 = 0.02;
 const ABOVE_SPREAD: f64 = 0.1;
 /// An interval that is so many times the median was held up, and is no part of the spread.
 const OUTLIER: f64 = 2.0;
+/// With this share of its time its own, a function's whole calls can stand for its own time.
+const NEARLY_ALL: f64 = 0.99;
 
 #[derive(Clone, Copy)]
 pub(super) struct Interval {
@@ -57,6 +59,13 @@ impl Sample {
 
     pub(super) fn kept(&self) -> impl Iterator<Item = &Interval> {
         self.intervals.iter()
+    }
+
+    /// Whether its time is nearly all its own, as far as the rows say.
+    pub(super) fn is_leaf(&self) -> bool {
+        let surplus =
+            |at: &Interval| at.calls * (at.own.unwrap_or(at.whole) - NEARLY_ALL * at.whole);
+        self.kept().map(surplus).sum::<f64>() >= 0.0
     }
 
     /// Each interval weighs as much as it has calls, so a short last one counts for little.

@@ -14,8 +14,6 @@ const STANDARD_ERRORS: f64 = 3.0;
 /// A caller's own few nanoseconds vary with what its callees leave in the caches. So a change must
 /// also be this share of the whole call.
 const MIN_SHARE_OF_CALL: f64 = 0.01;
-/// With this share of its time its own, a function's whole calls can stand for its own time.
-const NEARLY_ALL: f64 = 0.99;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Verdict {
@@ -36,7 +34,7 @@ pub(super) enum Verdict {
 pub(super) enum Basis {
     Mean,
     MedianCall,
-    /// The means, without what the machine's changing speed added.
+    /// The typical calls, without what the machine's changing speed added.
     EvenPace,
 }
 
@@ -137,8 +135,6 @@ impl Side {
             .map(|values| values.std_dev())
             .or_else(bound);
         let calls = row.count()?;
-        let own_time = row.statistic(Statistic::SelfTime).filter(|_| has_own);
-        let is_leaf = own_time.is_none_or(|own| own >= NEARLY_ALL * mean * calls as f64);
         Some(Self {
             calls,
             intervals: sample.intervals(),
@@ -146,7 +142,7 @@ impl Side {
             whole,
             median_call: sample
                 .spread(|interval| interval.median_call)
-                .filter(|_| is_leaf),
+                .filter(|_| !has_own || sample.is_leaf()),
             error: deviation.unwrap_or(mean) / mean.max(1.0) / (calls as f64).sqrt(),
         })
     }

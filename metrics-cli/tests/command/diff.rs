@@ -157,6 +157,33 @@ fn calls_that_were_held_up_neither_hide_a_regression_nor_make_one() {
 }
 
 #[test]
+fn nor_do_swings_and_held_up_calls_together() {
+    // Every other minute is slower by half. In the first `held_up`, a call of `load` waits as well.
+    let run = |load: u64, held_up| {
+        let log = record("a", 12, |root, minute| {
+            for (name, micros) in [("a", 100), ("b", 200), ("c", 300), ("load", load)] {
+                let time = Duration::from_micros(micros * (2 + minute % 2) / 2);
+                (0..50).for_each(|_| root.timer(name).record(time));
+            }
+            if minute < held_up {
+                root.timer("load").record(Duration::from_millis(10));
+            }
+        });
+        let as_function = |line| {
+            let mut row: Value = serde_json::from_str(line).unwrap();
+            (row["kind"], row["self"]) = (json!("function"), row["sum"].clone());
+            format!("{row}\n")
+        };
+        let timers = log.lines().filter(|line| line.contains(r#""timer""#));
+        timers.map(as_function).collect::<String>()
+    };
+    assert_eq!(diff(run(500, 0), run(500, 10)).0, 0);
+    let (_, found) = diff(run(500, 10), run(600, 0));
+    assert_eq!(verdicts(&found)[0], "load: slower");
+    assert_eq!(found["regressions"][0]["of"], "even pace");
+}
+
+#[test]
 fn a_regression_of_only_the_slowest_calls_is_found() {
     let run = |slowest| {
         record("a", 6, |root, _| {
