@@ -387,6 +387,17 @@ fn a_row_cut_anywhere_is_torn_and_hides_no_other() {
 }
 
 #[test]
+fn a_row_that_runs_into_the_rest_of_another_is_torn() {
+    let start = r#"{"v":1,"time":"2026-03-01T09:01:00.000Z","interval_s":60.0,"name":"a","kind":"timer","count":7,"sum":70,"unit":"n"#;
+    let rest = r#"2:00.000Z","interval_s":60.0,"name":"b","kind":"counter","count":3}"#;
+    let found = found_in(&format!("{start}{rest}"));
+    assert!(
+        matches!(&found[..], [Err(error)] if error.is_torn()),
+        "{found:?}"
+    );
+}
+
+#[test]
 fn a_bad_row_says_what_is_wrong() {
     let program = Program::new();
     [3, 500]

@@ -44,7 +44,11 @@ impl<'a> Row<'a> {
             row.read_field(&mut loose, json, &key)
                 .map_err(|error| error.in_field(&key))
         })?;
-        if let Some(at) = loose.has_required.iter().position(|has| !has) {
+        // The start of one row has run into the rest of another.
+        if loose.required.iter().any(|&times| times > 1) {
+            return Err(RowError::torn());
+        }
+        if let Some(at) = loose.required.iter().position(|&times| times == 0) {
             return Err(RowError::invalid(format_args!(
                 "it has no `{}`",
                 REQUIRED[at]
@@ -79,26 +83,24 @@ impl<'a> Row<'a> {
         key: &str,
     ) -> Result<()> {
         let (events, state, origin) = (&mut self.events, &mut self.state, &mut self.origin);
-        let has = &mut loose.has_required;
+        let met = &mut loose.required;
         if json.peek() == Some(b'n') && key != "value" {
             // `null`, as a tool may write for a field that is absent.
             return json.skip();
         }
         match key.as_bytes() {
-            b"v" => has[0] = version(json)?,
-            b"time" => (has[1], self.time) = (true, json.time()?),
-            b"interval_s" => (has[2], self.interval) = (true, json.seconds()?),
-            b"name" => (has[3], self.name) = (true, json.string()?),
+            b"v" => met[0] += version(json).map(|()| 1)?,
+            b"time" => (met[1], self.time) = (met[1] + 1, json.time()?),
+            b"interval_s" => (met[2], self.interval) = (met[2] + 1, json.seconds()?),
+            b"name" => (met[3], self.name) = (met[3] + 1, json.string()?),
             b"kind" => {
                 let kind = kind::named(&json.string()?);
-                (has[4], self.kind) = (
-                    true,
-                    kind.ok_or_else(|| RowError::invalid("it is unknown"))?,
-                );
+                self.kind = kind.ok_or_else(|| RowError::invalid("it is unknown"))?;
+                met[4] += 1;
             }
             b"labels" => self.labels = pairs(json)?,
             b"variables" => self.variables = pairs(json)?,
-            b"value" if has[3] => self.read_value(json)?,
+            b"value" if met[3] > 0 => self.read_value(json)?,
             b"value" => {
                 loose.early_value = Some(json.clone());
                 json.skip()?;
@@ -234,7 +236,8 @@ const REQUIRED: [&str; 5] = ["v", "time", "interval_s", "name", "kind"];
 /// The fields that can be placed only once all have been read, since a tool may have reordered them.
 #[derive(Default)]
 struct Loose<'a> {
-    has_required: [bool; REQUIRED.len()],
+    /// How often each was met.
+    required: [usize; REQUIRED.len()],
     /// It came before the name, which says whether it is a path's.
     early_value: Option<Cursor<'a>>,
     failures: [u64; 3],
@@ -252,9 +255,9 @@ fn time_or_skip(events: &mut Events, json: &mut Cursor<'_>, key: &str) -> Result
     }
 }
 
-fn version(json: &mut Cursor<'_>) -> Result<bool> {
+fn version(json: &mut Cursor<'_>) -> Result<()> {
     match json.integer()? {
-        VERSION => Ok(true),
+        VERSION => Ok(()),
         other => Err(RowError::invalid(format_args!(
             "this release reads version {VERSION}, not {other}; upgrade metertree"
         ))),
