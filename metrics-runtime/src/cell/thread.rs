@@ -12,7 +12,7 @@ use super::hazard::Hazard;
 use super::slot::Slot;
 use super::sum::Page;
 use super::tree::{Edges, Frame, Node, Pool};
-use crate::sync::ReentryGuard;
+use crate::sync::{ReentryGuard, with_local};
 
 /// Finds a thread's pages by number. It grows by being replaced with a longer copy.
 pub(super) type Directory<P> = &'static [OnceRef<'static, P>];
@@ -134,12 +134,14 @@ pub(super) fn page<P: Sync>(
     pick: impl FnOnce(&mut Directories) -> &mut Directory<P>,
     number: usize,
 ) -> Option<&'static P> {
-    LOCAL.with(|local| pick(&mut local.visible.get()).get(number)?.get())
+    with_local(&LOCAL, |local| {
+        pick(&mut local.visible.get()).get(number)?.get()
+    })
 }
 
 #[inline(always)]
 pub(super) fn edges() -> Edges {
-    LOCAL.with(|local| local.visible.get().edges)
+    with_local(&LOCAL, |local| local.visible.get().edges)
 }
 
 /// Runs `work`, after which even an exiting thread still has the table that it borrowed in there.
@@ -152,7 +154,7 @@ pub(super) fn holding_table(work: impl FnOnce()) {
 /// Gives such a table back.
 #[inline]
 pub(crate) fn release_if_exiting() {
-    LOCAL.with(|local| {
+    with_local(&LOCAL, |local| {
         if local.exiting.get() && !local.growing.get() {
             local.release();
         }
@@ -161,7 +163,7 @@ pub(crate) fn release_if_exiting() {
 
 #[inline(always)]
 pub(super) fn table() -> Option<&'static Table> {
-    LOCAL.with(|local| local.table.get())
+    with_local(&LOCAL, |local| local.table.get())
 }
 
 /// Runs `write` as the owner of a table, which it may add pages to.

@@ -344,6 +344,8 @@ fn stop_and_record<S: Series, const IS_FUTURE: bool>(
     outcome: Outcome,
 ) {
     let clock = series.subject().stopwatch.calibrated();
+    // Asked here, the span need not be kept at hand until the call leaves.
+    let clock = clock.filter(|_| S::KIND != METERED || !span.is_inherited());
     let end =
         |clock: Calibrated| span.end_if_plain(|since| clock.nanos_since(since), IS_FUTURE, outcome);
     let Some(call) = clock.and_then(end) else {
@@ -354,7 +356,9 @@ fn stop_and_record<S: Series, const IS_FUTURE: bool>(
     } else if trace::is_in_use() || !series.function().try_record(call) {
         record_plain::<S, IS_FUTURE>(series, call.nanos, call.callees, outcome);
     }
-    leave(series, span);
+    if S::KIND == METERED {
+        series.function().leave();
+    }
 }
 
 #[inline(never)]

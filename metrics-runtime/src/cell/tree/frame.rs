@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use super::{Node, Ticket};
+use crate::sync::with_local;
 
 /// What the callees of a call need of it. The innermost call's is in a thread-local, and each call
 /// holds its caller's meanwhile.
@@ -37,12 +38,11 @@ impl Frame {
 
     #[inline(always)]
     pub(crate) fn current() -> Self {
-        CURRENT.get()
+        with_local(&CURRENT, Cell::get)
     }
 
     #[inline(always)]
     pub(crate) fn make_current(self) {
-        // `LocalKey::set` is not always inlined.
-        CURRENT.with(|current| current.set(self));
+        with_local(&CURRENT, |current| current.set(self));
     }
 }
